@@ -1,0 +1,66 @@
+// Package cli is the command line: one file a command, holding its flags and its printing.
+//
+// Results go to standard output and diagnostics to standard error. The exit status is 0 for success,
+// 1 for a failure found, and 2 for bad usage.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+)
+
+const program = "function-cuegraph"
+
+// commands is the grammar. A command has a Run method, which may take a context.Context and a
+// *console, and a Help method that gives an example.
+type commands struct {
+}
+
+// Main runs the command that os.Args names, and returns the exit status.
+func Main() int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+
+	con := newConsole()
+	parser := kong.Must(&commands{},
+		kong.Name(program),
+		kong.Description("A Crossplane composition function that composes an ordered graph of resources from a CUE module."),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
+		kong.BindTo(ctx, (*context.Context)(nil)),
+		kong.Bind(con),
+	)
+	command, err := parser.Parse(os.Args[1:])
+	if err != nil {
+		err = usagef("%w; see %s --help", err, program)
+	} else {
+		err = command.Run()
+	}
+
+	switch {
+	case err == nil:
+		return 0
+	case errors.Is(err, errReported):
+		return 1
+	}
+	con.errorf("%v", err)
+	if errors.As(err, &usageError{}) {
+		return 2
+	}
+	return 1
+}
+
+// errReported ends a command that has printed its findings itself, with status 1.
+var errReported = errors.New("reported")
+
+// A usageError ends a command with status 2.
+type usageError struct{ error }
+
+func usagef(format string, args ...any) error {
+	return usageError{fmt.Errorf(format, args...)}
+}
