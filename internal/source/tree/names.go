@@ -1,0 +1,93 @@
+package tree
+
+import (
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/functioncuegraph/function-cuegraph/internal/reason"
+)
+
+const (
+	maxNameBytes = 1024
+	// MaxEntries is how many files and directories a tree may have, kept or not.
+	MaxEntries = 200_000
+)
+
+// CleanDir returns the directory that a user's path means: no leading or trailing slash, and empty
+// for the top.
+func CleanDir(dir string) (string, error) {
+	if dir == "" {
+		return "", nil
+	}
+	clean := path.Clean(strings.Trim(strings.TrimSpace(dir), "/"))
+	if clean == "." {
+		return "", nil
+	}
+	if !valid(clean) || slices.Contains(strings.Split(dir, "/"), "..") {
+		return "", reason.Errorf(reason.InputInvalid, "the path %.100q is not a directory inside the source; write one such as modules/webservice, with forward slashes and without \"..\"", dir)
+	}
+	return clean, nil
+}
+
+func valid(name string) bool {
+	drive := len(name) > 2 && name[1:3] == ":/"
+	return fs.ValidPath(name) && name != "." && len(name) <= maxNameBytes && !drive &&
+		!strings.ContainsFunc(name, func(r rune) bool { return r == '\\' || unicode.IsControl(r) })
+}
+
+// Names checks that paths stay inside their tree and mean the same files on every system. The zero
+// value is ready for use.
+type Names struct {
+	seen map[string]seenName
+}
+
+type seenName struct {
+	name string
+	dir  bool
+}
+
+// Add checks the path of a file or directory, by itself and against those added before.
+func (n *Names) Add(name string, dir bool) error {
+	if !valid(name) {
+		return reason.Errorf(reason.InvalidArtifact, "the path %.100q escapes the module or is malformed; a path is relative UTF-8 of up to %d bytes, with forward slashes and without \"..\"", name, maxNameBytes)
+	}
+	if n.seen == nil {
+		n.seen = map[string]seenName{}
+	}
+	for folded := fold(name); name != ""; name, folded, dir = parent(name), parent(folded), true {
+		other, ok := n.seen[folded]
+		switch {
+		case !ok:
+			n.seen[folded] = seenName{name, dir}
+		case other.name != name:
+			return reason.Errorf(reason.InvalidArtifact, "the paths %q and %q differ only in letter case; rename one", other.name, name)
+		case !dir || !other.dir:
+			return reason.Errorf(reason.InvalidArtifact, "the path %q occurs twice; remove one", name)
+		default:
+			return nil
+		}
+		if len(n.seen) > MaxEntries {
+			return CountError()
+		}
+	}
+	return nil
+}
+
+// CountError is the refusal of a tree with more than MaxEntries.
+func CountError() error {
+	return reason.Errorf(reason.TooLarge, "there are over %d files and directories, which is the limit; keep the module apart from other files", MaxEntries)
+}
+
+// fold maps names that strings.EqualFold finds equal to one string.
+func fold(name string) string {
+	return strings.Map(func(r rune) rune {
+		least := r
+		for f := unicode.SimpleFold(r); f != r; f = unicode.SimpleFold(f) {
+			least = min(least, f)
+		}
+		return least
+	}, name)
+}
