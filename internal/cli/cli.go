@@ -20,6 +20,7 @@ const program = "function-cuegraph"
 // commands is the grammar. A command has a Run method, which may take a context.Context and a
 // *console, and a Help method that gives an example.
 type commands struct {
+	UI uiCommand `cmd:"" name:"ui" help:"Work with UI schemas: annotate, validate, explain, form."`
 }
 
 // Main runs the command that os.Args names, and returns the exit status.
