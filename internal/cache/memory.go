@@ -1,4 +1,3 @@
-// Package cache keeps modules, in memory and on disk.
 package cache
 
 import (

@@ -98,7 +98,7 @@ func isModuleRoot(dir string) bool {
 type listing struct {
 	root, pkg string
 	files     map[string]int64
-	entries   int
+	entries   tree.Tally
 }
 
 // list adds dir, whose ancestors are above. The files are the user's own, so links are followed.
@@ -108,10 +108,10 @@ func (l *listing) list(dir string, above []fs.FileInfo) error {
 		return err
 	}
 	for _, entry := range entries {
-		if l.entries++; l.entries > tree.MaxEntries {
-			return tree.CountError()
-		}
 		name := path.Join(dir, entry.Name())
+		if err := l.entries.Add(name); err != nil {
+			return err
+		}
 		info, err := os.Stat(l.path(name))
 		switch {
 		case err != nil:

@@ -65,7 +65,8 @@ type Options struct {
 	// CAFile holds certificates to trust beside the system's.
 	CAFile string
 	// CacheDir is empty for the user's cache directory.
-	CacheDir        string
+	CacheDir string
+	// CacheMaxEntries and CacheTTL are zero for their defaults, 100 and 24 hours.
 	CacheMaxEntries int
 	CacheTTL        time.Duration
 	// UserCredentials lets a request without credentials use the user's own Docker and Git ones.

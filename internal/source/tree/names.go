@@ -12,8 +12,9 @@ import (
 
 const (
 	maxNameBytes = 1024
-	// MaxEntries is how many files and directories a tree may have, kept or not.
-	MaxEntries = 200_000
+	maxListBytes = 16 << 20
+	// maxEntries is how many files and directories a tree may have, kept or not.
+	maxEntries = 200_000
 )
 
 // CleanDir returns the directory that a user's path means: no leading or trailing slash, and empty
@@ -41,7 +42,8 @@ func valid(name string) bool {
 // Names checks that paths stay inside their tree and mean the same files on every system. The zero
 // value is ready for use.
 type Names struct {
-	seen map[string]seenName
+	seen  map[string]seenName
+	tally Tally
 }
 
 type seenName struct {
@@ -69,16 +71,24 @@ func (n *Names) Add(name string, dir bool) error {
 		default:
 			return nil
 		}
-		if len(n.seen) > MaxEntries {
-			return CountError()
+		if err := n.tally.Add(name); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-// CountError is the refusal of a tree with more than MaxEntries.
-func CountError() error {
-	return reason.Errorf(reason.TooLarge, "there are over %d files and directories, which is the limit; keep the module apart from other files", MaxEntries)
+// A Tally holds the entries of a tree to the limits on their number. The zero value is ready for use.
+type Tally struct{ entries, bytes int }
+
+// Add counts one file or directory.
+func (t *Tally) Add(name string) error {
+	t.entries++
+	t.bytes += len(name)
+	if t.entries > maxEntries || t.bytes > maxListBytes {
+		return reason.Errorf(reason.TooLarge, "there are too many files and directories: the limit is %d, with %d MiB of names; keep the module apart from other files", maxEntries, maxListBytes>>20)
+	}
+	return nil
 }
 
 // fold maps names that strings.EqualFold finds equal to one string.
