@@ -1,6 +1,70 @@
 package cli
 
+import (
+	"slices"
+	"strings"
+
+	"github.com/functioncuegraph/function-cuegraph/internal/uischema"
+)
+
 // uiCommand groups the commands that work on UI schemas.
 type uiCommand struct {
 	Annotate uiAnnotateCommand `cmd:"" help:"Write a tree's CRDs and XRDs with its UI schemas as an annotation."`
+	Validate uiValidateCommand `cmd:"" help:"Check a UI schema, and an XR against its rules."`
+	Explain  uiExplainCommand  `cmd:"" help:"Print a UI schema's fields as help."`
+	Form     uiFormCommand     `cmd:"" help:"Draw a UI schema as a web page that writes an XR."`
+}
+
+func readUIFile(con *console, name string) (uischema.File, error) {
+	data, err := con.read(name)
+	return uischema.File{Name: displayName(name), Data: data}, err
+}
+
+// readUISchema prints the schema's problems, and fails unless all are warnings.
+func readUISchema(con *console, name string) (*uischema.Schema, error) {
+	file, err := readUIFile(con, name)
+	if err != nil {
+		return nil, err
+	}
+	schema, problems, err := uischema.Parse(file)
+	if err != nil {
+		return nil, err
+	}
+	return schema, reportUIProblems(con, problems)
+}
+
+func reportUIProblems(con *console, problems []uischema.Problem) (err error) {
+	for _, problem := range problems {
+		if text := uischema.Printable(problem.String()); problem.Warning {
+			con.warnf("%s", text)
+		} else {
+			con.errorf("%s", text)
+			err = errReported
+		}
+	}
+	return err
+}
+
+func readUIDefinitions(con *console, name string) (uischema.Definitions, error) {
+	file, err := readUIFile(con, name)
+	if err != nil {
+		return uischema.Definitions{}, err
+	}
+	return uischema.ReadDefinitions(file)
+}
+
+// uiKind says which of the definitions a schema is for: the one that the user or the schema's name
+// asks for, or the only one.
+func uiKind(definitions uischema.Definitions, flag, schemaName string) (string, error) {
+	kinds := definitions.Kinds()
+	named, _ := uischema.KindOfFile(schemaName)
+	switch {
+	case flag != "":
+		return flag, nil
+	case len(kinds) == 1:
+		return kinds[0], nil
+	case slices.ContainsFunc(kinds, func(kind string) bool { return strings.EqualFold(kind, named) }):
+		return named, nil
+	}
+	return "", usagef("--crd defines %s; choose one with --kind", strings.Join(kinds, ", "))
 }

@@ -1,0 +1,110 @@
+package uischema
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/functioncuegraph/function-cuegraph/internal/object"
+)
+
+// A Definition is what one version of a CRD or an XRD says of its objects.
+type Definition struct {
+	File       string
+	APIVersion string
+	Kind       string
+	Namespaced bool
+
+	schema object.Value // openAPIV3Schema
+	// owned are the fields of spec that Crossplane adds to an XRD's schema.
+	owned []string
+}
+
+// Definitions are the CRDs and XRDs of a file.
+type Definitions struct {
+	file    string
+	objects []object.Object
+}
+
+// ReadDefinitions finds the CRDs and XRDs in a file.
+func ReadDefinitions(file File) (Definitions, error) {
+	objects, err := object.ParseYAML(file.Data)
+	if err != nil {
+		return Definitions{}, file.invalid(err)
+	}
+	objects = slices.DeleteFunc(objects, func(o object.Object) bool {
+		return !o.Get("kind").Is("CustomResourceDefinition") && !o.Get("kind").Is("CompositeResourceDefinition")
+	})
+	if len(objects) == 0 {
+		return Definitions{}, fmt.Errorf("%s holds no CRD or XRD", file.Name)
+	}
+	return Definitions{file.Name, objects}, nil
+}
+
+// Kinds lists the kinds that are defined, claims aside.
+func (ds Definitions) Kinds() []string {
+	var kinds []string
+	for _, o := range ds.objects {
+		kinds = append(kinds, o.Get("spec", "names", "kind").Text())
+	}
+	return kinds
+}
+
+// Find returns the definition of a kind, which may be a claim's, in any letter case. Without an
+// apiVersion, it is the version that is stored.
+func (ds Definitions) Find(apiVersion, kind string) (*Definition, error) {
+	for _, o := range ds.objects {
+		spec := o.Get("spec")
+		composite, claim := spec.Get("names", "kind").Text(), spec.Get("claimNames", "kind").Text()
+		d := &Definition{File: ds.file, Kind: composite}
+		scope := spec.Get("scope").Text()
+		if o.Get("kind").Is("CompositeResourceDefinition") {
+			if strings.HasSuffix(o.Get("apiVersion").Text(), "/v1") {
+				scope = cmp.Or(scope, "LegacyCluster")
+			}
+			d.owned = ownedFields(scope)
+		}
+		d.Namespaced = scope == "" || scope == "Namespaced"
+		if claim != "" && strings.EqualFold(kind, claim) {
+			d.Kind, d.Namespaced = claim, true
+		}
+		if strings.EqualFold(kind, d.Kind) {
+			return d, d.setVersion(spec, apiVersion)
+		}
+	}
+	return nil, fmt.Errorf("%s does not define the kind %q, only %s", ds.file, kind, strings.Join(ds.Kinds(), ", "))
+}
+
+func (d *Definition) setVersion(spec object.Value, apiVersion string) error {
+	versions := slices.Collect(spec.Get("versions").Items())
+	if len(versions) == 0 { // A v1beta1 CRD may have just "version".
+		versions = append(versions, NewValue(map[string]any{"name": spec.Get("version").Text()}))
+	}
+	var names []string
+	for _, version := range versions {
+		names = append(names, spec.Get("group").Text()+"/"+version.Get("name").Text())
+	}
+	i := max(0, slices.IndexFunc(versions, func(v object.Value) bool { return v.Get("storage").True() || v.Get("referenceable").True() }))
+	if apiVersion != "" {
+		if i = slices.Index(names, apiVersion); i < 0 {
+			return fmt.Errorf("%s does not define %s in %q, only in %s", d.File, d.Kind, apiVersion, strings.Join(names, ", "))
+		}
+	}
+	d.APIVersion = names[i]
+	if d.schema = versions[i].Get("schema", "openAPIV3Schema"); !d.schema.Exists() {
+		d.schema = spec.Get("validation", "openAPIV3Schema")
+	}
+	return nil
+}
+
+func ownedFields(scope string) []string {
+	if scope != "LegacyCluster" {
+		return []string{"crossplane"}
+	}
+	return []string{
+		"compositionRef", "compositionSelector", "compositionRevisionRef", "compositionRevisionSelector",
+		"compositionUpdatePolicy", "compositeDeletePolicy", "claimRef", "resourceRef", "resourceRefs",
+		"environmentConfigRefs", "writeConnectionSecretToRef", "publishConnectionDetailsTo",
+	}
+}
