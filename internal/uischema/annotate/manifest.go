@@ -1,6 +1,7 @@
 package annotate
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -90,10 +91,11 @@ func (d definition) get(path ...string) any {
 	return value
 }
 
-// kind is the kind that d defines.
+// kind is the kind that d defines. A fragment without one goes by its name.
 func (d definition) kind() string {
 	kind, _ := d.get("spec", "names", "kind").(string)
-	return kind
+	name, _ := d.get("metadata", "name").(string)
+	return cmp.Or(kind, name, "the definition")
 }
 
 func (d definition) annotationPaths() [][]string {
