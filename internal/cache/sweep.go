@@ -10,7 +10,7 @@ import (
 // abandoned is the age at which no process can still be writing a temporary file.
 const abandoned = time.Hour
 
-// sweep removes the modules that are over the count or unused for the TTL, except the one just
+// sweep removes the modules that are over the count or long unused, except the one just
 // stored. It runs only after a write, so a restart during an outage finds all there was.
 func (c *Cache) sweep(stored string) {
 	used := map[string]time.Time{}
@@ -23,8 +23,10 @@ func (c *Cache) sweep(stored string) {
 			modules[i].used = used[f.name]
 		}
 	}
+	// A short TTL asks for fresh content. It must not take away what the next outage needs.
+	idle := max(c.ttl, DefaultTTL)
 	for i, f := range newestFirst(modules) {
-		if i >= c.maxEntries-1 || time.Since(f.used) > c.ttl {
+		if i >= c.maxEntries-1 || time.Since(f.used) > idle {
 			c.disk.remove(modulesDir, f.name)
 			c.modules.Remove("sha256:" + f.name)
 		}

@@ -112,7 +112,7 @@ func (r repository) serveSSH() sshServer {
 	writeFiles(t, s.dir, map[string]string{
 		"authorized_keys": s.file("plain.pub") + s.file("locked.pub") + s.file("pem.pub"),
 		"config": fmt.Sprintf("ListenAddress %s\nHostKey %[2]s/host_ed25519\nHostKey %[2]s/host_ecdsa\nAuthorizedKeysFile %[2]s/authorized_keys\n"+
-			"PidFile none\nStrictModes no\nUsePAM no\nPasswordAuthentication no\nKbdInteractiveAuthentication no\nDisableForwarding yes\nMaxStartups 100\n", address, s.dir),
+			"PidFile none\nStrictModes no\nUsePAM no\nPasswordAuthentication no\nKbdInteractiveAuthentication no\nDisableForwarding yes\nSetEnv HOME=%[2]s\n", address, s.dir),
 	})
 	if os.Geteuid() == 0 {
 		// sshd needs this of root, and its service would have made it.

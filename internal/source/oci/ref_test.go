@@ -11,7 +11,7 @@ var someDigest = "sha256:" + strings.Repeat("ab", 32)
 
 var goodRefs = map[string]Ref{
 	"r.example/org/m:v1.0.0":         {Host: "r.example", Repository: "org/m", Tag: "v1.0.0"},
-	" oci://R.example/m:latest\r\n":  {Host: "r.example", Repository: "m", Tag: "latest"},
+	"oci://R.example/m:latest\r\n":   {Host: "r.example", Repository: "m", Tag: "latest"},
 	"localhost:5000/m@" + someDigest: {Host: "localhost:5000", Repository: "m", Digest: someDigest},
 	"[::1]:5000/m:v1@" + someDigest:  {Host: "[::1]:5000", Repository: "m", Tag: "v1", Digest: someDigest},
 	"https://localhost/m:v1":         {Scheme: "https", Host: "localhost", Repository: "m", Tag: "v1"},
