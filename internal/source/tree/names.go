@@ -27,7 +27,7 @@ func CleanDir(dir string) (string, error) {
 	if clean == "." {
 		return "", nil
 	}
-	if !valid(clean) || slices.Contains(strings.Split(dir, "/"), "..") {
+	if !valid(clean) || clean != strings.TrimSpace(clean) || slices.Contains(strings.Split(dir, "/"), "..") {
 		return "", reason.Errorf(reason.InputInvalid, "the path %.100q is not a directory inside the source; write one such as modules/webservice, with forward slashes and without \"..\"", dir)
 	}
 	return clean, nil
