@@ -1,0 +1,128 @@
+package graph
+
+import (
+	"bytes"
+	"maps"
+	"strings"
+	"time"
+
+	"github.com/functioncuegraph/function-cuegraph/internal/object"
+	"github.com/functioncuegraph/function-cuegraph/internal/ready"
+)
+
+// Readiness is the ready flag of a desired resource.
+type Readiness int
+
+// The values of Readiness.
+const (
+	Unspecified Readiness = iota
+	IsReady
+	NotReady
+)
+
+func readinessOf(isReady bool) Readiness {
+	if isReady {
+		return IsReady
+	}
+	return NotReady
+}
+
+// A Resource is an observed or a desired resource.
+type Resource struct {
+	Object     object.Object
+	Connection map[string][]byte
+	Ready      Readiness
+}
+
+// Resources are composed resources by id.
+type Resources map[string]Resource
+
+// Prune says what becomes of a resource that is no longer in the graph.
+type Prune string
+
+// The values of Prune.
+const (
+	PruneWhenReady Prune = "WhenReady"
+	PruneAlways    Prune = "Always"
+	PruneNever     Prune = "Never"
+)
+
+// State is everything but the graph that a plan depends on.
+type State struct {
+	// Step is the value of StepAnnotation.
+	Step  string
+	Prune Prune
+	// Namespace is the XR's. Crossplane puts all that a namespaced XR composes there.
+	Namespace string
+	Observed  Resources
+	// Desired is the work of earlier steps.
+	Desired Resources
+	Now     time.Time
+
+	// AllNodes turns withholding off.
+	AllNodes bool
+	// Reads reports whether the module reads the resource with that id.
+	Reads func(id string) bool
+	// Missing describes the requirements that must find something, and have not.
+	Missing []string
+	// Lookup returns what Crossplane found for a selector, or false if it has not answered.
+	Lookup func(Selector) ([]object.Object, bool)
+}
+
+// ours reports whether this step sent o.
+func (s *State) ours(o object.Object) bool {
+	return o.Get("metadata", "annotations", StepAnnotation).Is(s.Step)
+}
+
+// earlier returns an earlier step's resource. One of ours that an earlier step only holds, as it
+// does with all that exists while its own graph is undecided, is not that step's.
+func (s *State) earlier(id string) (Resource, bool) {
+	r, ok := s.Desired[id]
+	return r, ok && !s.ours(r.Object)
+}
+
+// Clash returns the id of a resource that an earlier step with this step's name has sent.
+func (s *State) Clash() (id string, found bool) {
+	for candidate, r := range s.Desired {
+		if !s.ours(r.Object) || (found && id < candidate) {
+			continue
+		}
+		if live, ok := s.Observed[candidate]; !ok || !bytes.Equal(r.Object.Sorted(), Hold(live.Object)) {
+			id, found = candidate, true
+		}
+	}
+	return id, found
+}
+
+// HoldAll returns desired resources that change nothing and delete nothing.
+func (s *State) HoldAll() Resources {
+	desired := s.passThrough(len(s.Observed))
+	s.holdRest(desired, nil)
+	return desired
+}
+
+func (s *State) passThrough(room int) Resources {
+	desired := make(Resources, len(s.Desired)+room)
+	maps.Copy(desired, s.Desired)
+	return desired
+}
+
+// holdRest holds each observed resource that is not settled, unless an earlier step sends it. If a
+// node of ours has been replacing that step's version, the resource must not flip back meanwhile.
+func (s *State) holdRest(desired Resources, settled map[string]bool) {
+	for id, live := range s.Observed {
+		if _, sent := s.Desired[id]; !settled[id] && (!sent || s.ours(live.Object)) {
+			isReady := IsUsageID(id) || ready.Check(autoPredicate, live.Object, s.Now).State == ready.Ready
+			desired[id] = held(live, isReady)
+		}
+	}
+}
+
+func held(live Resource, isReady bool) Resource {
+	return Resource{Object: Hold(live.Object), Ready: readinessOf(isReady)}
+}
+
+var autoPredicate = []ready.Predicate{{Type: ready.Auto}}
+
+// IsUsageID reports whether id belongs to a Usage that orderedDeletion made.
+func IsUsageID(id string) bool { return strings.HasPrefix(id, usagePrefix) }
