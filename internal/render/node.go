@@ -1,0 +1,184 @@
+package render
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"cuelang.org/go/cue"
+
+	"github.com/functioncuegraph/function-cuegraph/internal/graph"
+	"github.com/functioncuegraph/function-cuegraph/internal/object"
+	"github.com/functioncuegraph/function-cuegraph/internal/reason"
+)
+
+func (e *evaluation) readNodes(declared cue.Value) {
+	if !declared.Exists() {
+		return
+	}
+	nodes, _ := settle(declared)
+	count := 0
+	for range members(nodes) {
+		count++
+	}
+	if count > graph.MaxNodes {
+		e.overLimit = reason.Errorf(reason.LimitExceeded, "the graph has %d nodes, over the limit of %d. Split it among several XRs", count, graph.MaxNodes)
+		return
+	}
+	e.out.Graph.Nodes = make([]graph.Node, 0, count)
+	for label, v := range members(nodes) {
+		e.readNode(label, v)
+	}
+	// Taking the default closes a list, so it is the declared one that tells [...#Node] from [].
+	if count == 0 && declared.Kind() == cue.ListKind && declared.Allows(cue.AnyIndex) {
+		e.out.Graph.Unfilled = cmp.Or(Place(declared.Pos()), "in the module")
+	}
+}
+
+func (e *evaluation) readNode(label cue.Selector, v cue.Value) {
+	n := graph.Node{}
+	r := &reader{evaluation: e, who: func() string {
+		if n.ID == "" {
+			return withPlaces(fmt.Sprintf("nodes[%s]", label), n.Place)
+		}
+		return graph.Describe(n.ID, n.Place)
+	}}
+	keyed := label.LabelType() == cue.StringLabel
+	if keyed {
+		n.ID = label.Unquoted()
+	}
+
+	n.Place = Place(v.Pos())
+	v, decided := r.expect("itself", v, cue.StructKind)
+	if !decided && len(r.incomplete) == 0 {
+		return
+	}
+	fields := fieldsOf(v)
+	if fields.has("object") {
+		n.Place = cmp.Or(Place(fields["object"].Pos()), n.Place)
+	}
+	if !r.readID(&n, fields, keyed) {
+		return
+	}
+	r.allow("", fields, "id", "object", "dependsOn", "readyWhen", "applyPolicy")
+	if decided && !fields.has("object") {
+		r.problemf("has no object")
+	}
+
+	r.readObject(&n, fields["object"])
+	r.readDependencies(&n, fields["dependsOn"])
+	policy, _ := r.record("applyPolicy", fields["applyPolicy"], 0, "mode", "conflictPolicy", "fieldManager")
+	n.CreateOnly = choice(r, "applyPolicy.mode", policy["mode"], "ssa", "apply", "adopt", "create") == "create"
+	if len(r.incomplete) > 0 {
+		n.Object, n.Waits = nil, e.explain(r.who(), r.takeIncomplete()...)
+	}
+
+	n.ReadyWhen = r.readPredicates(fields["readyWhen"])
+	if len(r.incomplete) > 0 {
+		n.ReadyWaits = e.explain(r.who(), r.incomplete...)
+	}
+	e.out.Graph.Nodes = append(e.out.Graph.Nodes, n)
+}
+
+// readID reports whether the node's id is known. While it is not, neither is the set of nodes.
+func (r *reader) readID(n *graph.Node, fields record, keyed bool) bool {
+	id, kind := cue.Value{}, cue.BottomKind
+	if fields.has("id") {
+		id, kind = settle(fields["id"])
+	}
+	switch {
+	case keyed && kind == cue.BottomKind:
+		return true
+	case kind == cue.BottomKind && (fields.has("id") || len(r.incomplete) > 0):
+		r.text("id", id)
+		r.undecided(r.incomplete...)
+		return false
+	case kind == cue.BottomKind:
+		r.problemf("has no id")
+		return false
+	}
+	text, ok := r.text("id", id)
+	if ok && keyed && text != n.ID {
+		r.problemf("has the id %s, which differs from its key. Remove the id, or make them equal", r.censor().quote(text))
+		return false
+	}
+	n.ID = text
+	return ok
+}
+
+func (r *reader) readDependencies(n *graph.Node, v cue.Value) {
+	list, ok := r.expect("dependsOn", v, cue.ListKind)
+	if !ok {
+		return
+	}
+	for _, item := range members(list) {
+		if id, ok := r.text("an entry of dependsOn", item); ok {
+			n.DependsOn = append(n.DependsOn, id)
+		}
+	}
+	slices.Sort(n.DependsOn)
+	n.DependsOn = slices.Compact(n.DependsOn)
+}
+
+func (r *reader) readObject(n *graph.Node, v cue.Value) {
+	v, ok := r.expect("object", v, cue.StructKind|cue.StringKind)
+	if !ok {
+		return
+	}
+	if v.Kind() == cue.StringKind {
+		if n.Object, ok = r.parseObject(v); !ok {
+			return
+		}
+	} else {
+		x := exporter{partial: true}
+		n.Object = x.object(v)
+		if x.err != nil {
+			r.problemf("has an object that cannot be sent: %v", x.err)
+		}
+		if r.incomplete = append(r.incomplete, x.incomplete...); len(x.incomplete) > 0 {
+			if !slices.ContainsFunc(x.gaps, touchesIdentity) {
+				n.Identity = n.Object.Identity()
+			}
+			return
+		}
+	}
+	n.Identity = n.Object.Identity()
+	r.checkObject(n)
+}
+
+func touchesIdentity(gap object.Path) bool {
+	return slices.Contains([]string{"", "apiVersion", "kind", "metadata", "metadata.name", "metadata.namespace"}, gap.String())
+}
+
+func (r *reader) parseObject(v cue.Value) (object.Object, bool) {
+	text, _ := v.Bytes()
+	documents, err := object.ParseDocuments(text)
+	switch {
+	case err != nil && r.values.Sensitive:
+		r.problemf("has an object whose text is not valid YAML")
+	case err != nil:
+		r.problemf("has an object whose text is not valid YAML: %v", err)
+	case len(documents) != 1:
+		r.problemf("has %d YAML documents in its object, and needs exactly one. Give each object a node of its own", len(documents))
+	default:
+		return documents[0], true
+	}
+	return nil, false
+}
+
+func (r *reader) checkObject(n *graph.Node) {
+	if n.Identity.APIVersion == "" {
+		r.problemf("has an object with no apiVersion")
+	}
+	if n.Identity.Kind == "" {
+		r.problemf("has an object with no kind")
+	}
+	metadata := n.Object.Get("metadata")
+	isNot := func(v object.Value, kind object.Kind) bool { return v.Exists() && v.Kind() != kind }
+	if isNot(metadata, object.Struct) || isNot(metadata.Get("annotations"), object.Struct) {
+		r.problemf("has an object whose metadata or annotations are not a struct")
+	}
+	if isNot(metadata.Get("name"), object.String) || isNot(metadata.Get("namespace"), object.String) {
+		r.problemf("has an object whose name or namespace is not a string; in YAML text, quote it")
+	}
+}
