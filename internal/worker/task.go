@@ -1,0 +1,78 @@
+// Package worker runs everything that parses or evaluates a module in child processes.
+//
+// CUE's evaluation cannot be cancelled and can use up all memory, so the only limit that holds is to
+// kill the process. A worker is this same program, started with an empty environment; it is given a
+// module and values, and never a credential. It ends when its parent does.
+package worker
+
+import (
+	"context"
+	"encoding/gob"
+
+	"github.com/functioncuegraph/function-cuegraph/internal/module"
+	"github.com/functioncuegraph/function-cuegraph/internal/reason"
+	"github.com/functioncuegraph/function-cuegraph/internal/render"
+)
+
+// A Task is a function that runs in a worker. Its argument and result are plain data that gob can carry.
+type Task[Argument, Result any] struct{ name string }
+
+// A handler reads a task's argument, and returns the task, ready to run.
+type handler func(*gob.Decoder) (func(*render.Program) (result any, err error), error)
+
+var handlers = map[string]handler{}
+
+// Define declares a task. Call it for a package-level variable, so that workers know the task too.
+func Define[Argument, Result any](name string, run func(*render.Program, Argument) (Result, error)) Task[Argument, Result] {
+	handlers[name] = func(in *gob.Decoder) (func(*render.Program) (any, error), error) {
+		var argument box[Argument]
+		err := in.Decode(&argument)
+		return func(p *render.Program) (any, error) {
+			result, err := run(p, argument.Value)
+			return box[Result]{Value: result}, err
+		}, err
+	}
+	return Task[Argument, Result]{name}
+}
+
+// Run runs the task on the built module m, within the pool's limits. Every error carries a reason.
+func (t Task[Argument, Result]) Run(ctx context.Context, pool *Pool, m *module.Module, argument Argument) (Result, error) {
+	var result box[Result]
+	err := pool.run(ctx, job{task: t.name, module: m, argument: box[Argument]{Value: argument}, result: &result})
+	return result.Value, err
+}
+
+// A box lets gob carry a nil pointer or an empty slice.
+type box[T any] struct{ Value T }
+
+// A job is one run of a task. Its module is nil for a task that needs none.
+type job struct {
+	task             string
+	module           *module.Module
+	argument, result any
+}
+
+func (j job) digest() string {
+	if j.module == nil {
+		return ""
+	}
+	return j.module.Digest
+}
+
+// A request precedes a task's argument on a worker's standard input.
+type request struct {
+	Task, Digest string
+	// Module is sent only to a worker that has not built it yet.
+	Module *module.Module
+	// Forget is the digest of a module to drop.
+	Forget string
+}
+
+// A reply is a worker's answer. The task's result follows, unless there is an error.
+type reply struct {
+	Err *reason.Error
+	// Built says that the worker now has the module.
+	Built bool
+	// Spent asks for the worker to be replaced.
+	Spent bool
+}
