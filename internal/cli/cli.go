@@ -13,6 +13,9 @@ import (
 	"syscall"
 
 	"github.com/alecthomas/kong"
+
+	"github.com/functioncuegraph/function-cuegraph/internal/reason"
+	"github.com/functioncuegraph/function-cuegraph/internal/worker"
 )
 
 const program = "function-cuegraph"
@@ -20,11 +23,14 @@ const program = "function-cuegraph"
 // commands is the grammar. A command has a Run method, which may take a context.Context and a
 // *console, and a Help method that gives an example.
 type commands struct {
-	UI uiCommand `cmd:"" name:"ui" help:"Work with UI schemas: annotate, validate, explain, form."`
+	Serve  serveCmd  `cmd:"" default:"withargs" help:"Serve Crossplane's function calls. This is the default."`
+	Render renderCmd `cmd:"" help:"Print the resources that a module composes for an XR."`
+	UI     uiCommand `cmd:"" name:"ui" help:"Work with UI schemas: annotate, validate, explain, form."`
 }
 
 // Main runs the command that os.Args names, and returns the exit status.
 func Main() int {
+	worker.ServeIfWorker()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 
@@ -35,6 +41,7 @@ func Main() int {
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
 		kong.BindTo(ctx, (*context.Context)(nil)),
 		kong.Bind(con),
+		kong.Vars{"module": moduleHelp},
 	)
 	command, err := parser.Parse(os.Args[1:])
 	if err != nil {
@@ -48,6 +55,9 @@ func Main() int {
 		return 0
 	case errors.Is(err, errReported):
 		return 1
+	}
+	if r := reason.Of(err); r != reason.InternalError {
+		err = fmt.Errorf("%s: %w", r, err)
 	}
 	con.errorf("%v", err)
 	if errors.As(err, &usageError{}) {

@@ -10,11 +10,14 @@ import (
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/functioncuegraph/function-cuegraph/internal/worker"
 )
 
 var update = flag.Bool("update", false, "rewrite the expected output in testdata")
 
 func TestMain(m *testing.M) {
+	worker.ServeIfWorker()
 	testscript.Main(m, map[string]func(){program: func() { os.Exit(Main()) }})
 }
 

@@ -1,0 +1,9 @@
+apiVersion: platform.example.org/v1alpha1
+kind: WebService
+metadata:
+  name: hello
+  namespace: default
+spec:
+  image: nginx:1.27
+  port: 80
+  replicas: 2

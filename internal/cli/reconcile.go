@@ -1,0 +1,52 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/functioncuegraph/function-cuegraph/internal/engine"
+	"github.com/functioncuegraph/function-cuegraph/internal/offline"
+)
+
+// oneReconcile are the arguments of a command that runs one module for one XR.
+type oneReconcile struct {
+	Module string `arg:"" help:"${module}"`
+	XR     string `arg:"" name:"xr" help:"A file with the composite resource, or - for standard input."`
+	sceneFlags
+	runtimeFlags
+}
+
+// reconcile prints the result's warnings, and returns a fatal result as an error.
+func (c *oneReconcile) reconcile(ctx context.Context, con *console, allNodes bool) (offline.Scene, *engine.Result, error) {
+	var scene offline.Scene
+	xr, err := con.readXR(c.XR)
+	if err != nil {
+		return scene, nil, err
+	}
+	setting, err := c.read(con)
+	if err != nil {
+		return scene, nil, err
+	}
+	if scene, err = setting.with(con, xr); err != nil {
+		return scene, nil, err
+	}
+	scene.AllNodes = allNodes
+
+	w, err := c.open(con)
+	if err != nil {
+		return scene, nil, err
+	}
+	defer w.close()
+	m, err := w.resolve(ctx, c.Module, setting.path(c.Module))
+	if err != nil {
+		return scene, nil, err
+	}
+
+	result := offline.Reconcile(ctx, w.engine, m, scene)
+	for _, warning := range result.Warnings {
+		con.warnf("%s", warning.Message)
+	}
+	if result.Fatal != nil {
+		return scene, nil, result.Fatal
+	}
+	return scene, result, nil
+}

@@ -1,0 +1,107 @@
+package cli
+
+import (
+	"context"
+	"log/slog"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/functioncuegraph/function-cuegraph/internal/engine"
+	"github.com/functioncuegraph/function-cuegraph/internal/source"
+	"github.com/functioncuegraph/function-cuegraph/internal/worker"
+)
+
+// moduleHelp describes a MODULE argument; a tag refers to it as ${module}.
+const moduleHelp = "A directory, a .cue file, oci://REF, git+URL or embedded:NAME."
+
+// A workbench is what the server evaluates modules with, set up for a command.
+type workbench struct {
+	con      *console
+	pool     *worker.Pool
+	resolver *source.Resolver
+	engine   *engine.Engine
+}
+
+// open returns a workbench, which the caller must close.
+func (f *runtimeFlags) open(con *console) (*workbench, error) {
+	const memoBytes = 32 << 20
+	sources, workers, err := f.options()
+	if err != nil {
+		return nil, err
+	}
+	workers.MemoBytes = memoBytes
+	pool := worker.NewPool(workers)
+	sources.Manifests, sources.UserCredentials = pool, true
+	sources.Log = slog.New(slog.NewTextHandler(con.stderr, &slog.HandlerOptions{Level: slog.LevelWarn}))
+	resolver, err := source.New(sources)
+	if err != nil {
+		pool.Close()
+		return nil, usageError{err}
+	}
+	e := &engine.Engine{Resolver: resolver, Renderer: pool, AllowCrossNamespace: f.AllowCrossNamespaceRequires}
+	return &workbench{con: con, pool: pool, resolver: resolver, engine: e}, nil
+}
+
+func (w *workbench) close() { w.pool.Close() }
+
+// parseModule turns a MODULE argument into a reference. "-" is CUE text on standard input.
+func (w *workbench) parseModule(argument string) (source.Ref, error) {
+	if argument == "-" {
+		text, err := w.con.read(argument)
+		return source.Ref{Type: source.Inline, Ref: string(text)}, err
+	}
+	for prefix, sourceType := range map[string]source.Type{"oci://": source.OCI, "git+": source.Git, "embedded:": source.Embedded} {
+		if ref, ok := strings.CutPrefix(argument, prefix); ok {
+			return source.Ref{Type: sourceType, Ref: ref}, nil
+		}
+	}
+	if _, err := os.Stat(argument); err != nil {
+		if strings.Contains(argument, "://") {
+			argument = "that URL" // It may hold a password.
+		}
+		return source.Ref{}, usagef("there is no module at %s; a module is a directory, a .cue file, oci://REF, git+URL or embedded:NAME", argument)
+	}
+	return source.Ref{Type: source.Local, Ref: argument}, nil
+}
+
+// resolve fetches the module that an argument names. path is the package's directory in it, if any.
+func (w *workbench) resolve(ctx context.Context, argument, path string) (source.Resolved, error) {
+	ref, err := w.parseModule(argument)
+	if err != nil {
+		return source.Resolved{}, err
+	}
+	ref.Path = path
+	defer w.showProgress()()
+	return w.resolver.Resolve(ctx, ref, nil)
+}
+
+// showProgress tells of a fetch that takes long, until stop is called.
+func (w *workbench) showProgress() (stop func()) {
+	done, stopped := make(chan struct{}), make(chan struct{})
+	go func() {
+		defer close(stopped)
+		ticker := time.NewTicker(time.Second)
+		defer ticker.Stop()
+		out := w.con.stderr
+		for seconds := 1; ; seconds++ {
+			select {
+			case <-done:
+				if out.terminal && seconds > 1 {
+					out.printf("\r\x1b[K")
+				}
+				return
+			case <-ticker.C:
+			}
+			if out.terminal {
+				out.printf("\rfetching the module... %ds", seconds)
+			} else if seconds%10 == 3 {
+				out.printf("fetching the module... %ds\n", seconds)
+			}
+		}
+	}()
+	return func() {
+		close(done)
+		<-stopped
+	}
+}

@@ -1,0 +1,93 @@
+package engine
+
+import (
+	"github.com/functioncuegraph/function-cuegraph/internal/graph"
+	"github.com/functioncuegraph/function-cuegraph/internal/object"
+	"github.com/functioncuegraph/function-cuegraph/internal/render"
+)
+
+// withLive adds to values what the module reads of the reserved fields, and nothing more. So a change
+// elsewhere, such as to a resourceVersion, leaves the values equal and costs no evaluation.
+func (c *call) withLive(values render.Values, reads render.Selection, renames graph.Renames, answers map[string]answer) render.Values {
+	if len(reads.Fields) == 0 {
+		return values
+	}
+	view := func(s render.Selection, o object.Object) any {
+		if s.At("metadata").Has("managedFields") {
+			o = o.With(o.Get("metadata").Object().Without("managedFields"), "metadata")
+		}
+		if o.Get("kind").Is("Secret") && o.Identity().IsSecret() {
+			values.Sensitive = true
+			c.noteSecret(o)
+		}
+		return s.Apply(o.Value())
+	}
+
+	live := map[string]any{}
+	if reads.Has(render.Composite) {
+		live[render.Composite] = view(reads.At(render.Composite), c.req.Composite)
+	}
+	if reads.Has(render.Context) {
+		live[render.Context] = reads.At(render.Context).Apply(c.req.Context.Value())
+	}
+	if reads.Has(render.Required) {
+		live[render.Required] = viewAnswers(answers, reads.At(render.Required), view)
+	}
+
+	var visible graph.Resources
+	if reads.Has(render.Observed) || reads.Has(render.Connections) {
+		visible = c.state.Visible(renames)
+	}
+	if reads.Has(render.Observed) {
+		observed, selection := map[string]any{}, reads.At(render.Observed)
+		for id, r := range visible {
+			if selection.Has(id) {
+				observed[id] = view(selection.At(id), r.Object)
+			}
+		}
+		live[render.Observed] = observed
+	}
+	if reads.Has(render.Connections) {
+		// The details travel apart, since they need not be text.
+		live[render.Connections], values.Sensitive = map[string]any{}, true
+		values.Connections = c.viewConnections(visible, reads.At(render.Connections))
+	}
+	values.Live = object.New(live)
+	return values
+}
+
+func viewAnswers(answers map[string]answer, selection render.Selection, view func(render.Selection, object.Object) any) map[string]any {
+	required := map[string]any{}
+	for name, a := range answers {
+		switch {
+		case !selection.Has(name):
+		case a.list:
+			items := make([]any, len(a.objects))
+			for i, o := range a.objects {
+				items[i] = view(render.Selection{All: true}, o)
+			}
+			required[name] = items
+		case len(a.objects) > 0:
+			required[name] = view(selection.At(name), a.objects[0])
+		}
+	}
+	return required
+}
+
+func (c *call) viewConnections(visible graph.Resources, selection render.Selection) map[string]map[string][]byte {
+	connections := map[string]map[string][]byte{}
+	for id, r := range visible {
+		// Details come later than their resource. Until then there is no struct, so a loop over it waits.
+		if !selection.Has(id) || len(r.Connection) == 0 {
+			continue
+		}
+		connections[id] = map[string][]byte{}
+		for key, value := range r.Connection {
+			if selection.At(id).Has(key) {
+				connections[id][key] = value
+				c.secrets = append(c.secrets, string(value))
+			}
+		}
+	}
+	return connections
+}

@@ -1,0 +1,55 @@
+package engine
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/base64"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/functioncuegraph/function-cuegraph/internal/object"
+)
+
+// minSecretLength keeps a value such as "1" from blotting out ordinary text.
+const minSecretLength = 4
+
+func (c *call) noteSecret(secret object.Object) {
+	for _, value := range decodeData(secret, "data", "stringData") {
+		c.secrets = append(c.secrets, string(value))
+	}
+}
+
+// redactor returns a function that removes the secrets which the module was given from a text. CUE's
+// errors have had their values hidden already; this is for what the module and providers write.
+func (c *call) redactor() func(string) string {
+	var forms []string
+	for _, secret := range c.secrets {
+		if trimmed := strings.TrimSpace(secret); len(trimmed) >= minSecretLength {
+			quoted := strconv.Quote(trimmed)
+			forms = append(forms, trimmed, strings.TrimSuffix(trimmed, "."), quoted[1:len(quoted)-1], base64.StdEncoding.EncodeToString([]byte(secret)))
+		}
+	}
+	// The longest goes first, since one secret may contain another.
+	slices.SortFunc(forms, func(a, b string) int { return cmp.Or(len(b)-len(a), cmp.Compare(a, b)) })
+	forms = slices.Compact(forms)
+
+	return func(text string) string {
+		for _, form := range forms {
+			if strings.Contains(text, form) && !c.inModule(form) {
+				text = strings.ReplaceAll(text, form, "(hidden)")
+			}
+		}
+		return text
+	}
+}
+
+// inModule reports whether the module's own text has a value, such as a user name that is also a node's id.
+func (c *call) inModule(value string) bool {
+	for _, data := range c.module.Files {
+		if bytes.Contains(data, []byte(value)) {
+			return true
+		}
+	}
+	return false
+}

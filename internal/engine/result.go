@@ -1,0 +1,191 @@
+package engine
+
+import (
+	"fmt"
+	"maps"
+
+	"github.com/functioncuegraph/function-cuegraph/internal/graph"
+	"github.com/functioncuegraph/function-cuegraph/internal/object"
+	"github.com/functioncuegraph/function-cuegraph/internal/reason"
+	"github.com/functioncuegraph/function-cuegraph/internal/source"
+)
+
+const (
+	// MaxResponseBytes is the most that Crossplane receives.
+	MaxResponseBytes = 4 << 20
+	// maxWarnings is how many warnings a result has. Each becomes an event.
+	maxWarnings = 10
+)
+
+// A Result is the answer to a Request.
+type Result struct {
+	DesiredComposite graph.Resource
+	Desired          graph.Resources
+	Context          object.Object
+	// Requirements are the objects to ask Crossplane for, by key.
+	Requirements map[string]graph.Selector
+
+	// Conditions is empty if the result only asks for its requirements.
+	Conditions []graph.Condition
+	Warnings   []reason.Error
+	Fatal      *reason.Error
+	// Stale says that the last good content of an unreachable source has served.
+	Stale bool
+
+	// Plan is the account of the graph's nodes, if there is one. Its texts are not redacted.
+	Plan *graph.Plan
+	// Redact removes the secrets that the module was given from a text.
+	Redact func(string) string
+}
+
+func (c *call) setCondition(conditionType, status string, r reason.Reason, message string) {
+	c.result.Conditions = append(c.result.Conditions, graph.Condition{Type: c.step.name + conditionType, Status: status, Reason: string(r), Message: message})
+}
+
+func (c *call) warn(r reason.Reason, message string) {
+	c.result.Warnings = append(c.result.Warnings, reason.Error{Reason: r, Message: message})
+}
+
+func (c *call) reportResolved(resolved source.Resolved) {
+	c.module = resolved.Module
+	r, message := reason.Resolved, fmt.Sprintf("%s (%s)", resolved.Source, resolved.Revision)
+	if c.result.Stale = resolved.Stale != ""; c.result.Stale {
+		r, message = reason.Stale, fmt.Sprintf("%s is the last good content, and serves while the source is down: %s", message, resolved.Stale)
+		c.warn(r, message)
+	}
+	c.setCondition(graph.ModuleResolved, "True", r, message)
+}
+
+func (c *call) reportPlan(g *graph.Graph, plan *graph.Plan) {
+	r := c.result
+	r.Plan, r.Desired, r.Context = plan, plan.Desired, c.req.Context
+	if len(g.SetContext) > 0 {
+		r.Context = object.Merge(c.req.Context, g.SetContext)
+	}
+	c.desireComposite(g.Status, plan.Incomplete)
+	c.publish(g.ConnectionDetails)
+
+	c.setCondition(graph.GraphRendered, "True", reason.Rendered, "")
+	status := "False"
+	if plan.Reason == reason.Ready {
+		status = "True"
+	}
+	c.setCondition(graph.GraphReady, status, plan.Reason, plan.Message)
+	r.Conditions = append(r.Conditions, g.Conditions...)
+
+	if plan.Reason == reason.Timeout || plan.Reason == reason.Failed {
+		r.Warnings = append([]reason.Error{{Reason: plan.Reason, Message: plan.Message}}, r.Warnings...)
+	}
+	for _, warning := range plan.Warnings {
+		c.warn(reason.GraphInvalid, warning)
+	}
+}
+
+func (c *call) desireComposite(status graph.Status, incomplete bool) {
+	desired := c.req.DesiredComposite
+	desired.Object = status.Apply(desired.Object, c.req.Composite)
+	if incomplete {
+		desired.Ready = graph.NotReady // Or Crossplane would go by the resources sent so far.
+	}
+	c.result.DesiredComposite = desired
+}
+
+func (c *call) publish(details map[string][]byte) {
+	if len(details) == 0 {
+		return
+	}
+	if c.namespace != "" || c.req.Composite.Get("spec", "crossplane").Exists() {
+		c.warn(reason.GraphInvalid, "the module gives connectionDetails, which only a legacy XR can publish. Compose a Secret with them instead")
+	}
+	all := map[string][]byte{}
+	maps.Copy(all, c.req.DesiredComposite.Connection)
+	maps.Copy(all, details)
+	c.result.DesiredComposite.Connection = all
+}
+
+// onlyAsk makes the result a request for its requirements. A Crossplane that ignores them takes it as
+// final, so it holds all that exists.
+func (c *call) onlyAsk() {
+	c.result = &Result{Requirements: c.result.Requirements, Desired: c.state.HoldAll(), Context: c.req.Context}
+	c.desireComposite(graph.KeepStatus, true)
+}
+
+// fail makes the result fatal, with the first condition that has not been set giving the reason.
+func (c *call) fail(err error) {
+	r := c.result
+	r.Fatal = &reason.Error{Reason: reason.Of(err), Message: err.Error()}
+	r.DesiredComposite, r.Desired, r.Context, r.Plan = c.req.DesiredComposite, c.req.Desired, c.req.Context, nil
+
+	types := []string{graph.ModuleResolved, graph.GraphRendered, graph.GraphReady}
+	r.Conditions = r.Conditions[:min(len(r.Conditions), 1)]
+	failed := len(r.Conditions)
+	status := "False"
+	if r.Fatal.Reason == reason.InternalError {
+		status = "Unknown"
+	}
+	c.setCondition(types[failed], status, r.Fatal.Reason, r.Fatal.Message)
+	for _, later := range types[failed+1:] {
+		c.setCondition(later, "Unknown", reason.NotReached, "See "+c.step.name+types[failed]+".")
+	}
+}
+
+// finish makes the result fit to be sent: no secrets, readable messages, and a size that arrives.
+func (c *call) finish() *Result {
+	r := c.result
+	if extra := len(r.Warnings) - maxWarnings; extra > 0 {
+		r.Warnings = r.Warnings[:maxWarnings]
+		r.Warnings[maxWarnings-1].Message += fmt.Sprintf(" (and %d more warnings)", extra)
+	}
+	r.Redact = c.redactor()
+	clean := func(text *string) { *text = reason.Clip(r.Redact(*text)) }
+	for i := range r.Conditions {
+		clean(&r.Conditions[i].Type)
+		clean(&r.Conditions[i].Reason)
+		clean(&r.Conditions[i].Message)
+	}
+	for i := range r.Warnings {
+		clean(&r.Warnings[i].Message)
+	}
+	if r.Fatal != nil {
+		clean(&r.Fatal.Message)
+	}
+
+	if size := r.size(); size > MaxResponseBytes {
+		if r.Fatal == nil {
+			c.fail(reason.Errorf(reason.LimitExceeded,
+				"the response would have %d KiB, over the limit of %d KiB that Crossplane can receive. Make the objects smaller, or split them among several XRs", size>>10, MaxResponseBytes>>10))
+		}
+		// Crossplane reads none of this from a fatal response.
+		r.DesiredComposite, r.Desired, r.Context, r.Requirements = graph.Resource{}, nil, nil, nil
+	}
+	return r
+}
+
+// size is a close upper bound on the length of the response.
+func (r *Result) size() int {
+	const envelope, framing = 512, 24
+	size := envelope + len(r.Context)
+	resource := func(id string, r graph.Resource) {
+		size += framing + len(id) + len(r.Object)
+		for key, value := range r.Connection {
+			size += framing + len(key) + len(value)
+		}
+	}
+	resource("", r.DesiredComposite)
+	for id, desired := range r.Desired {
+		resource(id, desired)
+	}
+	for key, s := range r.Requirements {
+		size += framing + len(key) + len(fmt.Sprintf("%#v", s))
+	}
+	for _, c := range r.Conditions {
+		size += framing + len(c.Type) + len(c.Reason) + len(c.Message)
+	}
+	for _, w := range r.Warnings {
+		size += framing + len(w.Reason) + len(w.Message)
+	}
+	if r.Fatal != nil {
+		size += framing + len(r.Fatal.Reason) + len(r.Fatal.Message)
+	}
+	return size
+}

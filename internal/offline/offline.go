@@ -1,0 +1,123 @@
+// Package offline does Crossplane's part of a reconcile without a cluster, for the commands.
+package offline
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/functioncuegraph/function-cuegraph/internal/engine"
+	"github.com/functioncuegraph/function-cuegraph/internal/graph"
+	"github.com/functioncuegraph/function-cuegraph/internal/object"
+	"github.com/functioncuegraph/function-cuegraph/internal/reason"
+	"github.com/functioncuegraph/function-cuegraph/internal/source"
+)
+
+// ResourceNameAnnotation is where Crossplane keeps a composed resource's id.
+const ResourceNameAnnotation = "crossplane.io/composition-resource-name"
+
+// maxCalls is how often Crossplane calls a step in one reconcile.
+const maxCalls = 6
+
+// A Scene is all that one reconcile sees.
+type Scene struct {
+	// Step is the step's input. Its cueRef is not used.
+	Step     object.Object
+	XR       object.Object
+	Observed graph.Resources
+	// Connections are connection details by id and key, for resources that are observed.
+	Connections map[string]map[string][]byte
+	// Cluster has the objects that requirements can find.
+	Cluster []object.Object
+	Context object.Object
+	// AllNodes turns withholding off.
+	AllNodes bool
+}
+
+// Reconcile runs a module as Crossplane would: again and again, until its requirements are answered.
+func Reconcile(ctx context.Context, e *engine.Engine, m source.Resolved, s Scene) *engine.Result {
+	req := &engine.Request{Input: s.Step, Module: &m, Composite: s.XR, Observed: maps.Clone(s.Observed), Context: s.Context, Now: time.Now()}
+	if s.AllNodes {
+		req.Context = req.Context.With(true, engine.AllNodesKey)
+	}
+	for id, details := range s.Connections {
+		if r, ok := req.Observed[id]; ok {
+			r.Connection = details
+			req.Observed[id] = r
+		}
+	}
+
+	for range maxCalls {
+		result := e.Run(ctx, req)
+		answers, settled := map[string][]object.Object{}, len(result.Requirements) == len(req.Answers)
+		for key, selector := range result.Requirements {
+			_, asked := req.Answers[key]
+			answers[key], settled = find(s.Cluster, selector), settled && asked
+		}
+		if settled || result.Fatal != nil {
+			return result
+		}
+		req.Answers = answers
+	}
+	return e.Fail(req, reason.Errorf(reason.GraphInvalid,
+		"the module's requirements have not settled after the %d calls that Crossplane makes. Make fewer of them depend on each other", maxCalls))
+}
+
+// find takes an object with no namespace to be cluster-scoped, and so found from any.
+func find(cluster []object.Object, s graph.Selector) []object.Object {
+	return slices.DeleteFunc(slices.Clone(cluster), func(o object.Object) bool {
+		id := o.Identity()
+		if id.Group() != s.Group() || id.Kind != s.Kind {
+			return true
+		}
+		if id.Namespace != "" && id.Namespace != s.Namespace && (s.Namespace != "" || s.Name != "") {
+			return true
+		}
+		for key, value := range s.MatchLabels {
+			if !o.Get("metadata", "labels", key).Is(value) {
+				return true
+			}
+		}
+		return s.Name != "" && id.Name != s.Name
+	})
+}
+
+// ByID keys live objects by the id in their annotation. An XR among them is passed over, since
+// crossplane render prints one first.
+func ByID(objects []object.Object, xr object.Object) (graph.Resources, error) {
+	observed := graph.Resources{}
+	for _, o := range objects {
+		id := o.Annotation(ResourceNameAnnotation)
+		_, repeated := observed[id]
+		switch {
+		case o.Identity() == xr.Identity():
+		case id == "":
+			return nil, fmt.Errorf("%s has no annotation %s, which says whose object it is. Set it to the node's id", o.Identity(), ResourceNameAnnotation)
+		case repeated:
+			return nil, fmt.Errorf("%s and %s both have the id %q. Give only one XR's resources", observed[id].Object.Identity(), o.Identity(), id)
+		default:
+			observed[id] = graph.Resource{Object: o}
+		}
+	}
+	return observed, nil
+}
+
+// ParseConnections reads connection details from an object of the form {id: {key: value}}.
+func ParseConnections(o object.Object) (map[string]map[string][]byte, error) {
+	connections := map[string]map[string][]byte{}
+	for id, details := range o.Value().Fields() {
+		if details.Kind() != object.Struct {
+			return nil, fmt.Errorf("%s is not a mapping; the form is {ID: {KEY: VALUE}}", id)
+		}
+		connections[id] = map[string][]byte{}
+		for key, value := range details.Fields() {
+			if !value.Exists() || value.Kind() >= object.Struct {
+				return nil, fmt.Errorf("%s.%s is not a string; the form is {ID: {KEY: VALUE}}", id, key)
+			}
+			connections[id][key] = fmt.Append(nil, value.Any())
+		}
+	}
+	return connections, nil
+}

@@ -1,0 +1,114 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.20.1
+  name: inputs.cuegraph.fn.crossplane.io
+spec:
+  group: cuegraph.fn.crossplane.io
+  names:
+    categories:
+    - crossplane
+    kind: Input
+    listKind: InputList
+    plural: inputs
+    singular: input
+  scope: Namespaced
+  versions:
+  - name: v1beta1
+    schema:
+      openAPIV3Schema:
+        description: Input tells a pipeline step which CUE module to compose resources
+          from.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: Spec names the module, and says how the XR becomes its input.
+            properties:
+              cueRef:
+                description: CueRef says where the module comes from.
+                properties:
+                  path:
+                    description: Path is the package's directory inside the source.
+                    type: string
+                  pullSecretRef:
+                    description: PullSecretRef names the credentials for the source
+                      and for the module's dependencies.
+                    properties:
+                      name:
+                        description: Name is that of the step's credential, or of
+                          the Secret.
+                        type: string
+                      namespace:
+                        description: Namespace is the Secret's. It defaults to the
+                          XR's.
+                        type: string
+                    required:
+                    - name
+                    type: object
+                  ref:
+                    description: |-
+                      Ref is an OCI reference, a Git URL, a ConfigMap's name, the CUE text itself, or the name of an
+                      embedded module.
+                    type: string
+                  type:
+                    description: Type is the kind of source.
+                    enum:
+                    - oci
+                    - git
+                    - configmap
+                    - inline
+                    - embedded
+                    type: string
+                required:
+                - ref
+                - type
+                type: object
+              input:
+                description: Input is merged deeply over the XR's values, and wins.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              inputPath:
+                default: spec
+                description: InputPath is the part of the XR that becomes the module's
+                  input.
+                type: string
+              name:
+                description: Name tells two steps of this function apart. It goes
+                  in front of the step's condition types.
+                pattern: ^[A-Za-z][-A-Za-z0-9_.]{0,62}$
+                type: string
+              prune:
+                default: WhenReady
+                description: Prune says when a resource that is no longer in the graph
+                  is deleted.
+                enum:
+                - WhenReady
+                - Always
+                - Never
+                type: string
+            required:
+            - cueRef
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
