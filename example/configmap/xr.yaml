@@ -1,0 +1,9 @@
+apiVersion: platform.example.org/v1alpha1
+kind: FlagSet
+metadata:
+  name: checkout
+  namespace: default
+spec:
+  flags:
+    giftCards: true
+    oneClick: false

@@ -1,0 +1,25 @@
+// A namespace for a team, and then its quota. The XR is cluster-scoped.
+#API: {group: "platform.example.org", kind: "Team", version: "v1alpha1", scope: "Cluster"}
+
+#Input: {
+	// The namespace's name. It defaults to the XR's.
+	name: string
+
+	// How many pods the team may run.
+	pods: int & >=1 | *20
+}
+
+input: #Input
+
+graph: nodes: {
+	space: object: {apiVersion: "v1", kind: "Namespace", metadata: name: input.name}
+	quota: {
+		dependsOn: ["space"]
+		object: {
+			apiVersion: "v1"
+			kind:       "ResourceQuota"
+			metadata: {name: "team", namespace: input.name}
+			spec: hard: pods: "\(input.pods)"
+		}
+	}
+}

@@ -1,0 +1,3 @@
+module: "example.org/network@v0"
+language: version: "v0.15.0"
+source: kind:      "self"

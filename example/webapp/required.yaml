@@ -1,0 +1,7 @@
+apiVersion: v1
+kind: Secret
+metadata:
+  name: shop-password
+  namespace: default
+data:
+  password: b25seS1hbi1leGFtcGxl
