@@ -2,6 +2,7 @@ package source
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"maps"
 	"path"
@@ -23,8 +24,10 @@ const maxDependencies = 100
 type outline struct {
 	// noPackage is set if there is no CUE file where the package should be.
 	noPackage error
-	path      string
-	requires  []cuemodule.Version
+	// broken is set if the manifest does not parse.
+	broken   error
+	path     string
+	requires []cuemodule.Version
 }
 
 func (r *Resolver) outline(ctx context.Context, m *module.Module) (outline, error) {
@@ -36,10 +39,15 @@ func (r *Resolver) outline(ctx context.Context, m *module.Module) (outline, erro
 		return r.outlines.Add(m.Digest, o, 0), nil
 	}
 	manifest, err := r.options.Manifests.ReadManifest(ctx, text)
-	if err != nil {
+	switch {
+	case reason.Of(err) == reason.ModuleInvalid:
+		o.broken = reason.Errorf(reason.InvalidArtifact, "%v", err)
+		return r.outlines.Add(m.Digest, o, len(err.Error())), nil
+	case reason.Of(err) == reason.LimitExceeded:
+		return o, reason.Errorf(reason.TooLarge, "%s: %v", module.ManifestPath, err)
+	case err != nil:
 		return o, err
-	}
-	if len(manifest.Deps) > maxDependencies {
+	case len(manifest.Deps) > maxDependencies:
 		return o, tooManyDependencies()
 	}
 	o.path = manifest.Path
@@ -98,6 +106,7 @@ func (r *Resolver) withDependencies(ctx context.Context, main *module.Module, a 
 		return nil, "", err
 	case o.noPackage != nil:
 		return nil, "", o.noPackage
+	// Rendering reports the module's own broken manifest, as it does one without dependencies.
 	case len(o.requires) == 0:
 		return main, "", nil
 	}
@@ -119,14 +128,14 @@ func (r *Resolver) withDependencies(ctx context.Context, main *module.Module, a 
 		for i, l := range lookups {
 			got := r.await(ctx, l)
 			if got.module == nil {
-				return nil, "", got.err
+				return nil, "", at(l.watch.place, got.err)
 			}
 			if got.err != nil && stale == "" {
-				stale = got.err.Error()
+				stale = at(l.watch.place, got.err).Error()
 			}
 			list[next[i].Path()] = selected{next[i], got.module}
 			dep, err := r.outline(ctx, got.module)
-			if err != nil {
+			if err := cmp.Or(err, dep.broken); err != nil {
 				return nil, "", at(l.watch.place, err)
 			}
 			requires = append(requires, dep.requires...)

@@ -47,6 +47,17 @@ func TestHighestRequiredVersionsAreSelected(t *testing.T) {
 	}
 }
 
+func TestBrokenManifest(t *testing.T) {
+	reg := newRegistry(t)
+	t.Setenv("CUE_REGISTRY", reg.host)
+	reg.push(t, "x.example/lib:v0.1.0", map[string]string{module.ManifestPath: "deps: {", "a.cue": "lib"})
+	reg.push(t, "main:v1", requiring("main", "lib:v0.1.0"))
+	r := start(t, Options{})
+	refuses(t, r, reg.ref("main:v1"), nil, reason.InvalidArtifact, "dependency x.example/lib@v0.1.0")
+	// A module's own is left for rendering to report.
+	serves(t, r, reg.ref("x.example/lib:v0.1.0"), nil, "lib", false)
+}
+
 func TestDependenciesUseTheRequestsCredentials(t *testing.T) {
 	reg, o := newRegistry(t), Options{CacheDir: t.TempDir(), CacheTTL: time.Nanosecond}
 	t.Setenv("CUE_REGISTRY", reg.host)

@@ -90,7 +90,7 @@ func (r *Resolver) Resolve(ctx context.Context, ref Ref, creds Credentials) (res
 		}
 		got := r.await(ctx, r.look(w))
 		if got.module == nil {
-			return Resolved{}, got.err
+			return Resolved{}, at(w.place, got.err)
 		}
 		res, a.home = Resolved{Module: got.module, Source: w.place, Revision: got.revision, Pinned: w.pin(got.revision)}, w.host
 		if got.err != nil {

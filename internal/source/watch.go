@@ -104,9 +104,6 @@ func (r *Resolver) await(ctx context.Context, l lookup) outcome {
 	if o.module != nil && r.options.OnLookup != nil {
 		r.options.OnLookup(o.from)
 	}
-	if o.err != nil {
-		o.err = at(l.watch.place, o.err)
-	}
 	return o
 }
 

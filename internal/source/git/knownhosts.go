@@ -100,14 +100,18 @@ func (k knownHosts) algorithms() []string {
 			if len(k.authorities) > 0 {
 				return 0
 			}
-			return 3
+			return 4
 		}
 		if slices.ContainsFunc(k.keys, func(key ssh.PublicKey) bool {
 			return key.Type() == algorithm || key.Type() == ssh.KeyAlgoRSA && strings.HasPrefix(algorithm, "rsa-")
 		}) {
 			return 1
 		}
-		return 2
+		// An unknown host then has the fingerprint that ssh would show.
+		if algorithm == ssh.KeyAlgoED25519 {
+			return 2
+		}
+		return 3
 	}
 	algorithms := slices.Clone(ssh.SupportedAlgorithms().HostKeys)
 	slices.SortStableFunc(algorithms, func(a, b string) int { return rank(a) - rank(b) })
