@@ -4,6 +4,8 @@ package sources
 
 import (
 	"fmt"
+	"io"
+	"net"
 	"net/http"
 	"net/http/cgi"
 	"net/http/httptest"
@@ -14,6 +16,9 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+
+	"golang.org/x/crypto/ssh"
+	"golang.org/x/crypto/ssh/agent"
 )
 
 // A repository is a work tree whose .git directory the servers serve.
@@ -67,7 +72,7 @@ func (w countingWriter) Write(p []byte) (int, error) {
 }
 
 func (r repository) serveHTTP(start func(http.Handler) *httptest.Server, secret string) *gitServer {
-	backend := &cgi.Handler{Path: must(exec.LookPath("git")), Args: []string{"http-backend"},
+	backend := &cgi.Handler{Path: must(exec.LookPath("git")), Args: []string{"http-backend"}, Stderr: io.Discard,
 		Env: append(isolated(r.t.TempDir()), "GIT_PROJECT_ROOT="+filepath.Dir(r.dir), "GIT_HTTP_EXPORT_ALL=1")}
 	s := &gitServer{}
 	s.secret.Store(secret)
@@ -134,4 +139,23 @@ func (s sshServer) knownHosts(kind string) string {
 
 func (s sshServer) login(key string) map[string]string {
 	return map[string]string{"ssh-privatekey": s.file(key), "known_hosts": s.knownHosts("ed25519")}
+}
+
+// agent serves a key to the first few connections, and returns the socket.
+func (s sshServer) agent(t *testing.T, key string) string {
+	keys := agent.NewKeyring()
+	if err := keys.Add(agent.AddedKey{PrivateKey: must(ssh.ParseRawPrivateKey([]byte(s.file(key))))}); err != nil {
+		t.Fatal(err)
+	}
+	l := must(net.Listen("unix", filepath.Join(t.TempDir(), "agent")))
+	t.Cleanup(func() { _ = l.Close() })
+	go func() {
+		for range 10 {
+			if conn, err := l.Accept(); err == nil {
+				_ = agent.ServeAgent(keys, conn)
+				_ = conn.Close()
+			}
+		}
+	}()
+	return l.Addr().String()
 }
