@@ -1,9 +1,11 @@
 package cli
 
 import (
+	"encoding/json"
 	"fmt"
 	"io"
 	"os"
+	"strings"
 
 	"golang.org/x/term"
 )
@@ -53,11 +55,28 @@ func newConsole() *console {
 }
 
 func (c *console) errorf(format string, args ...any) {
-	c.stderr.printf("%s %s\n", c.stderr.paint(red, "error:"), fmt.Sprintf(format, args...))
+	c.stderr.printf("%s %s\n", c.stderr.paint(red, "error:"), plainLines(fmt.Sprintf(format, args...)))
 }
 
 func (c *console) warnf(format string, args ...any) {
-	c.stderr.printf("%s %s\n", c.stderr.paint(yellow, "warning:"), fmt.Sprintf(format, args...))
+	c.stderr.printf("%s %s\n", c.stderr.paint(yellow, "warning:"), plainLines(fmt.Sprintf(format, args...)))
+}
+
+// plainLines keeps a message, which may quote a module or an object, from commanding the terminal.
+func plainLines(message string) string {
+	lines := strings.Split(message, "\n")
+	for i, line := range lines {
+		lines[i] = oneLine(line)
+	}
+	return strings.Join(lines, "\n")
+}
+
+// printJSON prints a command's result for --format json.
+func printJSON[T any](c *console, result T) error {
+	encoder := json.NewEncoder(c.stdout)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(result)
 }
 
 // maxFileBytes is the most that a command reads from one file.

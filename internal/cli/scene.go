@@ -17,6 +17,7 @@ import (
 type sceneFlags struct {
 	Step        string   `placeholder:"FILE" help:"A step's input, or a Composition with one such step, for its input, inputPath, prune and name."`
 	Observed    []string `placeholder:"FILE" sep:"none" help:"Live composed resources, each with its id in the annotation crossplane.io/composition-resource-name. A file or a directory."`
+	Earlier     []string `placeholder:"FILE" sep:"none" help:"Resources that earlier steps of the pipeline send, in the form of --observed."`
 	Required    []string `placeholder:"FILE" sep:"none" help:"Objects that the module's requirements can find. A file or a directory."`
 	Connections string   `placeholder:"FILE" help:"Connection details of observed resources, as {ID: {KEY: VALUE}}."`
 	Context     string   `placeholder:"FILE" help:"The pipeline's context, as one mapping."`
@@ -34,6 +35,13 @@ func (f *sceneFlags) read(con *console) (s setting, err error) {
 	}
 	if s.live, err = con.readAllObjects(f.Observed); err != nil {
 		return s, err
+	}
+	earlier, err := con.readAllObjects(f.Earlier)
+	if err != nil {
+		return s, err
+	}
+	if s.scene.Earlier, err = offline.ByID(earlier, nil); err != nil {
+		return s, fmt.Errorf("--earlier: %w", err)
 	}
 	if s.scene.Cluster, err = con.readAllObjects(f.Required); err != nil {
 		return s, err
@@ -65,6 +73,27 @@ func (s setting) with(con *console, xr object.Object) (_ offline.Scene, err erro
 	return s.scene, nil
 }
 
+// forEach returns a scene for each XR in the named files. Live objects go to the XR that controls them.
+func (s setting) forEach(con *console, names []string) ([]offline.Scene, error) {
+	xrs, err := con.readXRs(names)
+	if err != nil {
+		return nil, err
+	}
+	scenes := make([]offline.Scene, len(xrs))
+	for i, xr := range xrs {
+		own := s.scene
+		own.XR = xr
+		live := slices.DeleteFunc(offline.OwnedBy(s.live, xr), func(o object.Object) bool {
+			return o.Annotation(offline.ResourceNameAnnotation) == "" && slices.ContainsFunc(xrs, func(other object.Object) bool { return o.Identity() == other.Identity() })
+		})
+		if own.Observed, err = offline.ByID(live, xr); err != nil {
+			return nil, fmt.Errorf("--observed: %w", err)
+		}
+		scenes[i] = own
+	}
+	return scenes, nil
+}
+
 // path is the package's directory that the step names inside a remote module.
 func (s setting) path(moduleArgument string) string {
 	if !strings.HasPrefix(moduleArgument, "oci://") && !strings.HasPrefix(moduleArgument, "git+") {
@@ -85,10 +114,8 @@ func (c *console) readObjects(name string) ([]object.Object, error) {
 		return c.readAllObjects(files)
 	}
 	objects, err := c.readYAML(name)
-	for i, o := range objects {
-		if id := o.Identity(); id.APIVersion == "" || id.Kind == "" {
-			return nil, fmt.Errorf("%s: object %d has no apiVersion or no kind", displayName(name), i+1)
-		}
+	if err := offline.CheckTypes(objects); err != nil {
+		return nil, fmt.Errorf("%s: %w", displayName(name), err)
 	}
 	return objects, err
 }
@@ -141,6 +168,22 @@ func (c *console) readXR(name string) (object.Object, error) {
 		return nil, fmt.Errorf("%s has %d objects, and needs just the XR", displayName(name), len(objects))
 	}
 	return objects[0], nil
+}
+
+// readXRs reads the XRs in files and directories, each of which must have one at least.
+func (c *console) readXRs(names []string) ([]object.Object, error) {
+	var xrs []object.Object
+	for _, name := range names {
+		objects, err := c.readObjects(name)
+		if err != nil {
+			return nil, err
+		}
+		if len(objects) == 0 {
+			return nil, fmt.Errorf("%s holds no XR", displayName(name))
+		}
+		xrs = append(xrs, objects...)
+	}
+	return xrs, nil
 }
 
 func (c *console) readStep(name string) (object.Object, error) {

@@ -27,6 +27,8 @@ type Scene struct {
 	Step     object.Object
 	XR       object.Object
 	Observed graph.Resources
+	// Earlier is what the steps before this one send.
+	Earlier graph.Resources
 	// Connections are connection details by id and key, for resources that are observed.
 	Connections map[string]map[string][]byte
 	// Cluster has the objects that requirements can find.
@@ -38,7 +40,7 @@ type Scene struct {
 
 // Reconcile runs a module as Crossplane would: again and again, until its requirements are answered.
 func Reconcile(ctx context.Context, e *engine.Engine, m source.Resolved, s Scene) *engine.Result {
-	req := &engine.Request{Input: s.Step, Module: &m, Composite: s.XR, Observed: maps.Clone(s.Observed), Context: s.Context, Now: time.Now()}
+	req := &engine.Request{Input: s.Step, Module: &m, Composite: s.XR, Observed: maps.Clone(s.Observed), Desired: s.Earlier, Context: s.Context, Now: time.Now()}
 	if s.AllNodes {
 		req.Context = req.Context.With(true, engine.AllNodesKey)
 	}
@@ -120,4 +122,14 @@ func ParseConnections(o object.Object) (map[string]map[string][]byte, error) {
 		}
 	}
 	return connections, nil
+}
+
+// CheckTypes refuses what is not a Kubernetes object.
+func CheckTypes(objects []object.Object) error {
+	for i, o := range objects {
+		if id := o.Identity(); id.APIVersion == "" || id.Kind == "" {
+			return fmt.Errorf("object %d has no apiVersion or no kind", i+1)
+		}
+	}
+	return nil
 }

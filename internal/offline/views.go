@@ -56,3 +56,15 @@ func Waiting(plan *graph.Plan) []string {
 	}
 	return append(lines, plan.LeftOut...)
 }
+
+// AsWritten returns a node's object less the annotation that the function has added.
+func AsWritten(o object.Object) object.Object {
+	metadata := o.Get("metadata").Object().Without("annotations")
+	if rest := o.Get("metadata", "annotations").Object().Without(graph.StepAnnotation); len(rest) > 0 {
+		metadata = metadata.With(rest, "annotations")
+	}
+	if len(metadata) == 0 {
+		return o.Without("metadata")
+	}
+	return o.With(metadata, "metadata")
+}

@@ -1,0 +1,169 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/functioncuegraph/function-cuegraph/internal/diff"
+	"github.com/functioncuegraph/function-cuegraph/internal/offline"
+	"github.com/functioncuegraph/function-cuegraph/internal/source"
+)
+
+type diffCmd struct {
+	Arguments []string `arg:"" name:"old new xr" help:"The old module, the new one, and files or directories of XRs. With --observed, there is no old module. ${module}"`
+	FailOn    []string `enum:"create,change,delete,unknown" placeholder:"ACTION" help:"Exit with 1 on any of these: create, change, delete, unknown."`
+	Format    string   `enum:"text,json" default:"text" help:"The format: text or json."`
+	sceneFlags
+	runtimeFlags
+}
+
+func (*diffCmd) Help() string {
+	return `Shows, field by field, what a new module would create, change and delete for each XR. It compares with an old module, or with --observed with live objects. The values of Secrets are hidden.
+
+Examples:
+
+  function-cuegraph diff oci://registry.example.org/webapp:v1.0.0 ./module xrs/ --fail-on delete
+  kubectl get deploy,svc -l crossplane.io/composite=shop -o yaml --show-managed-fields |
+    function-cuegraph diff --observed - ./module xr.yaml`
+}
+
+func (c *diffCmd) Run(ctx context.Context, con *console) error {
+	live := len(c.Observed) > 0
+	modules := 2
+	if live {
+		modules = 1
+	}
+	if len(c.Arguments) <= modules {
+		return usagef("diff takes OLD NEW XR..., or --observed FILE NEW XR...; see %s diff --help", program)
+	}
+	setting, err := c.read(con)
+	if err != nil {
+		return err
+	}
+	scenes, err := setting.forEach(con, c.Arguments[modules:])
+	if err != nil {
+		return err
+	}
+	// Or a kubectl that has failed would pass for a cluster in which nothing can be deleted.
+	if live && !slices.ContainsFunc(scenes, func(s offline.Scene) bool { return len(s.Observed) > 0 }) {
+		return errors.New("--observed has no object that belongs to one of the XRs; check the XRs' kinds, names and namespaces against the objects' ownerReferences")
+	}
+
+	w, err := c.open(con)
+	if err != nil {
+		return err
+	}
+	defer w.close()
+	resolved := make([]source.Resolved, modules)
+	for i, argument := range c.Arguments[:modules] {
+		if resolved[i], err = w.resolve(ctx, argument, setting.path(argument)); err != nil {
+			return err
+		}
+	}
+
+	results := make([]diff.Result, len(scenes))
+	for i, scene := range scenes {
+		if live {
+			results[i] = diff.Live(ctx, w.engine, resolved[0], scene)
+		} else {
+			results[i] = diff.Modules(ctx, w.engine, resolved[0], resolved[1], scene)
+		}
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
+	}
+	return c.report(con, results)
+}
+
+func (c *diffCmd) report(con *console, results []diff.Result) error {
+	summary := diff.Summarise(results)
+	if c.Format == "json" {
+		if err := printJSON(con, struct {
+			XRs     []diff.Result `json:"xrs"`
+			Summary diff.Summary  `json:"summary"`
+		}{results, summary}); err != nil {
+			return err
+		}
+	} else {
+		printDiff(con, results)
+		con.stdout.printf("%s\n", summary)
+	}
+
+	for _, action := range c.FailOn {
+		if n := summary.Actions[diff.Action(action)]; n > 0 {
+			return fmt.Errorf("--fail-on %s has found %d", action, n)
+		}
+	}
+	if summary.Errors+summary.Actions[diff.Refuse] > 0 {
+		return errReported
+	}
+	if len(c.FailOn) > 0 && summary.Actions[diff.Unknown] > 0 {
+		con.warnf("waiting values hide some of the differences; compare with --observed, or add --fail-on unknown to fail on that too")
+	}
+	return nil
+}
+
+func printDiff(con *console, results []diff.Result) {
+	out := con.stdout
+	warned := map[string]bool{}
+	for _, r := range results {
+		for _, warning := range r.Warnings {
+			if !warned[warning] {
+				con.warnf("%s: %s", oneLine(r.XR), oneLine(warning))
+			}
+			warned[warning] = true
+		}
+		switch {
+		case r.Error != "":
+			con.errorf("%s: %s", oneLine(r.XR), oneLine(r.Error))
+			continue
+		case len(r.Resources)+len(r.Unknown) == 0:
+			out.printf("%s: no changes\n", oneLine(r.XR))
+			continue
+		}
+		out.printf("%s\n", oneLine(r.XR))
+		for _, resource := range r.Resources {
+			printResourceDiff(out, resource)
+		}
+		for _, sentence := range r.Unknown {
+			out.printf("  %s %s\n", out.paint(yellow, string(diff.Unknown)), oneLine(sentence))
+		}
+	}
+}
+
+func printResourceDiff(out stream, r diff.Resource) {
+	c := yellow
+	switch r.Action {
+	case diff.Create:
+		c = green
+	case diff.Delete, diff.Refuse:
+		c = red
+	}
+	out.printf("  %s %s\n", out.paint(c, string(r.Action)), nameResource(out, r.ID, r.Object))
+	for _, note := range r.Notes {
+		out.printf("    %s\n", oneLine(note))
+	}
+	for _, f := range r.Fields {
+		switch path := oneLine(f.Path); {
+		case f.Old == nil:
+			out.printf("    %s\n", out.paint(green, "+ "+path+": "+fieldValue(f.New)))
+		case f.New == nil:
+			out.printf("    %s\n", out.paint(red, "- "+path+": "+fieldValue(f.Old)))
+		default:
+			out.printf("    ~ %s: %s -> %s\n", path, out.paint(red, fieldValue(f.Old)), out.paint(green, fieldValue(f.New)))
+		}
+	}
+}
+
+// fieldValue is JSON, which tells the string "1" from the number.
+func fieldValue(value any) string {
+	var text strings.Builder
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(value) // The value has been decoded from an object.
+	return oneLine(strings.TrimSuffix(text.String(), "\n"))
+}

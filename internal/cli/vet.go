@@ -1,0 +1,80 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/functioncuegraph/function-cuegraph/internal/vet"
+)
+
+type vetCmd struct {
+	Module string   `arg:"" help:"${module}"`
+	XRs    []string `arg:"" name:"xr" optional:"" help:"Files or directories of composite resources, or - for standard input."`
+	Format string   `enum:"text,json" default:"text" help:"The format: text or json."`
+	sceneFlags
+	runtimeFlags
+}
+
+func (*vetCmd) Help() string {
+	return `Checks the module's contract and its graph for each XR, or without XRs as far as that can be done. It also hints at traps, such as a node that a missing value can drop. A hint is no failure.
+
+Examples:
+
+  function-cuegraph vet ./module
+  kubectl get webapps -A -o yaml | function-cuegraph vet ./module -`
+}
+
+func (c *vetCmd) Run(ctx context.Context, con *console) error {
+	setting, err := c.read(con)
+	if err != nil {
+		return err
+	}
+	scenes, err := setting.forEach(con, c.XRs)
+	if err != nil {
+		return err
+	}
+	w, err := c.open(con)
+	if err != nil {
+		return err
+	}
+	defer w.close()
+	m, err := w.resolve(ctx, c.Module, setting.path(c.Module))
+	if err != nil {
+		return err
+	}
+
+	report := vet.Check(ctx, w.pool, w.engine, m, setting.scene.Earlier, scenes)
+	if c.Format == "json" {
+		err = printJSON(con, report)
+	} else {
+		printReport(con, report)
+	}
+	if err == nil && len(report.Errors) > 0 {
+		return errReported
+	}
+	return err
+}
+
+func printReport(con *console, r *vet.Report) {
+	describe := func(f vet.Finding) string {
+		text := string(f.Reason) + ": " + f.Message
+		if f.XR != "" {
+			text = f.XR + ": " + text
+		}
+		return oneLine(text)
+	}
+	for _, h := range r.Hints {
+		con.stderr.printf("%s %s: %s [%s]\n  %s\n", con.stderr.paint(yellow, "hint:"), oneLine(h.Place), oneLine(h.Message), h.Code, oneLine(h.Remedy))
+	}
+	for _, f := range r.Warnings {
+		con.warnf("%s", describe(f))
+	}
+	for _, f := range r.Errors {
+		con.errorf("%s", describe(f))
+	}
+	for _, xr := range r.Passed {
+		con.stdout.printf("%s: %s\n", oneLine(xr), con.stdout.paint(green, "valid"))
+	}
+	if len(r.Errors)+len(r.Passed) == 0 {
+		con.stdout.printf("%s, as far as can be told without an XR\n", con.stdout.paint(green, "valid"))
+	}
+}

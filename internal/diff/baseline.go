@@ -1,0 +1,87 @@
+package diff
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"maps"
+
+	"github.com/functioncuegraph/function-cuegraph/internal/engine"
+	"github.com/functioncuegraph/function-cuegraph/internal/graph"
+	"github.com/functioncuegraph/function-cuegraph/internal/object"
+	"github.com/functioncuegraph/function-cuegraph/internal/offline"
+	"github.com/functioncuegraph/function-cuegraph/internal/reason"
+	"github.com/functioncuegraph/function-cuegraph/internal/source"
+)
+
+// A baseline is the scene that the new module meets.
+type baseline struct {
+	offline.Scene
+	// live says that the observed resources come from a cluster, with its defaults and others' fields.
+	live bool
+	// waiting says, for each resource whose fields the old module could not give, what they wait for.
+	waiting map[string]string
+	// unsettled says why the old module may have more resources.
+	unsettled []string
+	redact    func(string) string
+}
+
+// settle applies the old module until that changes nothing, so that values which it reads from its
+// own objects are there for both modules. Only statuses are then missing.
+func settle(ctx context.Context, e *engine.Engine, old source.Resolved, scene offline.Scene) (baseline, *reason.Error) {
+	const maxRounds = 10
+	b := baseline{Scene: scene}
+	b.AllNodes = true
+	for range maxRounds {
+		result := offline.Reconcile(ctx, e, old, b.Scene)
+		if result.Fatal != nil {
+			return b, result.Fatal
+		}
+		before := b.Observed
+		b.adopt(result)
+		if maps.EqualFunc(before, b.Observed, func(x, y graph.Resource) bool { return bytes.Equal(x.Object, y.Object) }) {
+			break
+		}
+	}
+	return b, nil
+}
+
+func (b *baseline) adopt(result *engine.Result) {
+	b.Observed, b.waiting, b.unsettled, b.redact = graph.Resources{}, map[string]string{}, nil, result.Redact
+	for id, r := range b.Earlier {
+		b.Observed[id] = graph.Resource{Object: offline.Apply(b.XR, offline.Resource{ID: id, Object: r.Object}, nil)}
+	}
+	for _, d := range result.Plan.Nodes {
+		id, o := d.Node.ID, d.Object
+		if d.Node.Waiting() {
+			// In a cluster its values have come. It must be observed, or its deletion would go unseen.
+			b.waiting[id], o = describeWaits(d.Node.Waits), b.placeholder(d.Node.Identity)
+		}
+		if d.Node.Identity.Kind != "" {
+			o = offline.Apply(b.XR, offline.Resource{ID: id, Object: o}, nil)
+		}
+		b.Observed[id] = graph.Resource{Object: o}
+	}
+	for _, sentence := range result.Plan.Unsettled {
+		b.unsettled = append(b.unsettled, "in the old module: "+result.Redact(sentence))
+	}
+}
+
+// placeholder returns an object of this step that has just the known parts of an identity.
+func (b *baseline) placeholder(id object.Identity) object.Object {
+	o := object.Object(nil).With(b.stepName(), "metadata", "annotations", graph.StepAnnotation)
+	set := func(value string, path ...string) {
+		if value != "" {
+			o = o.With(value, path...)
+		}
+	}
+	set(id.APIVersion, "apiVersion")
+	set(id.Kind, "kind")
+	set(id.Namespace, "metadata", "namespace")
+	set(id.Name, "metadata", "name")
+	return o
+}
+
+func (b *baseline) stepName() string {
+	return cmp.Or(b.Step.Get("spec", "name").Text(), "default")
+}

@@ -1,0 +1,213 @@
+// Package diff says what a module would create, change and delete among an XR's resources.
+//
+// What is renamed, held or pruned is read from the plan that the server would make. A result holds no
+// value of a Secret.
+package diff
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/functioncuegraph/function-cuegraph/internal/engine"
+	"github.com/functioncuegraph/function-cuegraph/internal/graph"
+	"github.com/functioncuegraph/function-cuegraph/internal/object"
+	"github.com/functioncuegraph/function-cuegraph/internal/offline"
+	"github.com/functioncuegraph/function-cuegraph/internal/reason"
+	"github.com/functioncuegraph/function-cuegraph/internal/source"
+)
+
+// An Action is what becomes of one resource.
+type Action string
+
+// The actions.
+const (
+	Create Action = "create"
+	Change Action = "change"
+	Delete Action = "delete"
+	// Keep is for a resource that stays as it is, although the module has moved on.
+	Keep Action = "keep"
+	// Unknown is for one whose fate depends on a value that is not there.
+	Unknown Action = "unknown"
+	// Refuse is for a node that the server would mark as Failed.
+	Refuse Action = "refuse"
+)
+
+// A Result is the differences for one XR.
+type Result struct {
+	XR        string     `json:"xr"`
+	Resources []Resource `json:"resources"`
+	// Unknown says why there may be more resources to create or delete.
+	Unknown  []string `json:"unknown,omitempty"`
+	Warnings []string `json:"warnings,omitempty"`
+	// Error says why a module gave no graph for this XR.
+	Error string `json:"error,omitempty"`
+}
+
+// A Resource is one that does not simply stay the same.
+type Resource struct {
+	ID     string   `json:"id"`
+	Object string   `json:"object,omitempty"`
+	Action Action   `json:"action"`
+	Notes  []string `json:"notes,omitempty"`
+	Fields []Field  `json:"fields,omitempty"`
+}
+
+// Live compares what a module gives with the scene's observed resources.
+func Live(ctx context.Context, e *engine.Engine, m source.Resolved, scene offline.Scene) Result {
+	return compare(ctx, e, m, baseline{Scene: scene, live: true, redact: func(text string) string { return text }})
+}
+
+// Modules compares what a module gives with what an older one has made of the scene's XR.
+func Modules(ctx context.Context, e *engine.Engine, old, m source.Resolved, scene offline.Scene) Result {
+	b, err := settle(ctx, e, old, scene)
+	switch {
+	case err != nil:
+		return failure(scene, "the old module: ", err)
+	case old.Module.Digest == m.Module.Digest:
+		return Result{XR: scene.XR.Identity().String(), Resources: []Resource{}}
+	}
+	return compare(ctx, e, m, b)
+}
+
+func failure(scene offline.Scene, whose string, err *reason.Error) Result {
+	return Result{XR: scene.XR.Identity().String(), Resources: []Resource{}, Error: whose + string(err.Reason) + ": " + err.Message}
+}
+
+// A comparison is a plan, and the resources that it was made for.
+type comparison struct {
+	baseline
+	plan *graph.Plan
+}
+
+func compare(ctx context.Context, e *engine.Engine, m source.Resolved, b baseline) Result {
+	b.AllNodes = true
+	result := offline.Reconcile(ctx, e, m, b.Scene)
+	if result.Fatal != nil {
+		return failure(b.Scene, "the new module: ", result.Fatal)
+	}
+	c := comparison{b, result.Plan}
+	c.redact = func(text string) string { return result.Redact(b.redact(text)) }
+
+	r := Result{XR: b.XR.Identity().String(), Resources: []Resource{}, Unknown: slices.Clone(b.unsettled)}
+	for _, sentence := range c.plan.Unsettled {
+		r.Unknown = append(r.Unknown, "in the new module: "+c.redact(sentence))
+	}
+	for _, w := range result.Warnings {
+		// How the live objects stand is no difference.
+		if w.Reason != reason.Failed && w.Reason != reason.Timeout {
+			r.Warnings = append(r.Warnings, w.Message)
+		}
+	}
+
+	rest := maps.Clone(b.Observed)
+	for i := range c.plan.Nodes {
+		d := &c.plan.Nodes[i]
+		delete(rest, d.SentAs)
+		r.add(c.node(d), c.redact)
+	}
+	for _, id := range slices.Sorted(maps.Keys(rest)) {
+		r.add(c.leftOver(id), c.redact)
+	}
+	if b.live && slices.ContainsFunc(c.plan.Nodes, func(d graph.Decision) bool {
+		live, ok := b.Observed[d.SentAs]
+		return ok && lastApplied(live.Object) == nil
+	}) {
+		r.Warnings = append(r.Warnings, "some live objects have no managedFields of Crossplane's, so a field that the module no longer sets is not shown. Get them with kubectl get --show-managed-fields")
+	}
+	return r
+}
+
+func (r *Result) add(resource Resource, redact func(string) string) {
+	if resource.Action == "" {
+		return
+	}
+	resource.ID, resource.Object = redact(resource.ID), redact(resource.Object)
+	for i, note := range resource.Notes {
+		resource.Notes[i] = redact(note)
+	}
+	r.Resources = append(r.Resources, resource)
+}
+
+func (c comparison) node(d *graph.Decision) Resource {
+	n := d.Node
+	live, exists := c.Observed[d.SentAs]
+	r := Resource{ID: n.ID, Object: c.name(live.Object.Identity(), n.Identity)}
+	oldWaits, wasWaiting := c.waiting[d.SentAs]
+	if d.SentAs != n.ID {
+		r.Action, r.Notes = Keep, []string{"is the object of the id " + d.SentAs + ", and stays under that id"}
+	}
+
+	switch {
+	case d.Refused(c.XR.Identity().Namespace) && (!exists || live.Object.Identity().Kind != ""):
+		r.Action = Refuse
+		r.Notes = append(r.Notes, d.Notes[0])
+	case exists && n.CreateOnly && (n.Waiting() || wasWaiting):
+	case n.Waiting():
+		r.Action = Create
+		if exists {
+			r.Action = Unknown
+		}
+		r.Notes = append(r.Notes, "its fields are not known, since it waits for "+describeWaits(n.Waits))
+	case wasWaiting:
+		r.Action = Unknown
+		r.Notes = append(r.Notes, "its old fields are not known, since they wait for "+oldWaits)
+	case !exists:
+		r.Action, r.Fields = Create, c.fields(nil, d.Object)
+	default:
+		fields := c.fields(live.Object, d.Object)
+		if len(fields) > 0 && n.CreateOnly {
+			r.Action = Keep
+			r.Notes = append(r.Notes, "differs from the module's object, but its applyPolicy is create")
+		} else if len(fields) > 0 {
+			r.Action, r.Fields = Change, fields
+		}
+	}
+	return r
+}
+
+// leftOver is for an observed resource that is no node's.
+func (c comparison) leftOver(id string) Resource {
+	live := c.Observed[id].Object
+	r := Resource{ID: id, Object: live.Identity().String(), Action: Delete}
+	_, isEarlier := c.Earlier[id]
+	_, stays := c.plan.Desired[id]
+	step := live.Annotation(graph.StepAnnotation)
+	switch retained := slices.Contains(c.plan.Retained, id); {
+	case isEarlier || graph.IsUsageID(id):
+		return Resource{}
+	case retained && strings.EqualFold(c.Step.Get("spec", "prune").Text(), string(graph.PruneNever)):
+		r.Action, r.Notes = Keep, []string{"is no longer in the graph, and held by prune: Never"}
+	case retained:
+		r.Notes = []string{"is held at first, and goes once the rest of the graph is in place"}
+		if slices.ContainsFunc(c.plan.Nodes, func(d graph.Decision) bool {
+			_, exists := c.Observed[d.SentAs]
+			return !exists && d.Node.Identity.Kind == ""
+		}) {
+			r.Notes = append(r.Notes, "stays if a new node that still waits turns out to name it")
+		}
+	case stays:
+		r.Action, r.Notes = Unknown, []string{"is held while the graph is undecided, and may be deleted after that"}
+	case step == "":
+		r.Notes = []string{"was not sent by this function, and stays if another step sends it"}
+	case step != c.stepName():
+		r.Notes = []string{"was sent by the step named " + step + ", and stays if that step still sends it"}
+	}
+	return r
+}
+
+// name prefers the live identity, and otherwise adds the namespace that Crossplane will.
+func (c comparison) name(live, want object.Identity) string {
+	want.Namespace = cmp.Or(c.XR.Identity().Namespace, want.Namespace)
+	return cmp.Or(live.String(), want.String())
+}
+
+func describeWaits(waits []graph.Wait) string {
+	texts := make([]string, len(waits))
+	for i, w := range waits {
+		texts[i] = w.String()
+	}
+	return reason.List(texts, ", ")
+}

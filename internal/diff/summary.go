@@ -1,0 +1,39 @@
+package diff
+
+import "fmt"
+
+// A Summary counts the differences of all XRs.
+type Summary struct {
+	// Actions counts a graph that is not settled as one unknown.
+	Actions map[Action]int `json:"actions"`
+	// Errors counts the XRs that could not be compared.
+	Errors int `json:"errors"`
+}
+
+// Summarise counts the differences in results.
+func Summarise(results []Result) Summary {
+	s := Summary{Actions: map[Action]int{Create: 0, Change: 0, Delete: 0, Keep: 0, Unknown: 0, Refuse: 0}}
+	for _, r := range results {
+		for _, resource := range r.Resources {
+			s.Actions[resource.Action]++
+		}
+		s.Actions[Unknown] += min(1, len(r.Unknown))
+		if r.Error != "" {
+			s.Errors++
+		}
+	}
+	return s
+}
+
+func (s Summary) String() string {
+	text := fmt.Sprintf("%d to create, %d to change, %d to delete", s.Actions[Create], s.Actions[Change], s.Actions[Delete])
+	for _, rare := range []struct {
+		count int
+		what  string
+	}{{s.Actions[Unknown], "unknown"}, {s.Actions[Refuse], "refused"}, {s.Errors, "of the XRs not compared"}} {
+		if rare.count > 0 {
+			text += fmt.Sprintf(", %d %s", rare.count, rare.what)
+		}
+	}
+	return text
+}

@@ -1,0 +1,78 @@
+package golden
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+
+	"github.com/rogpeppe/go-internal/diff"
+
+	"github.com/functioncuegraph/function-cuegraph/internal/engine"
+	"github.com/functioncuegraph/function-cuegraph/internal/object"
+	"github.com/functioncuegraph/function-cuegraph/internal/offline"
+	"github.com/functioncuegraph/function-cuegraph/internal/reason"
+	"github.com/functioncuegraph/function-cuegraph/internal/source"
+)
+
+// A Mismatch is a reconcile whose outcome is not the expected one.
+type Mismatch struct {
+	// Reconcile counts from 1.
+	Reconcile int    `json:"reconcile"`
+	Section   string `json:"section"`
+	// Diff is a unified diff from the expectation to the outcome.
+	Diff string `json:"diff"`
+
+	got []byte
+}
+
+// Run runs each reconcile of the case. start has what the case sees unless it gives its own. An
+// error is one in the case itself, and comes with the mismatches before it, which may explain it.
+func (c *Case) Run(ctx context.Context, e *engine.Engine, m source.Resolved, start offline.Scene) ([]Mismatch, error) {
+	w := newWorld(start)
+	var mismatches []Mismatch
+	for i, sections := range c.reconciles {
+		if err := w.read(sections); err != nil {
+			return mismatches, err
+		}
+		result := offline.Reconcile(ctx, e, m, w.Scene)
+		if result.Fatal != nil && result.Fatal.Reason == reason.InternalError {
+			return mismatches, result.Fatal // It says nothing about the module, so no case may expect it.
+		}
+		got, err := w.outcome(result).YAML()
+		if err != nil {
+			return mismatches, err
+		}
+		name := c.wantName(i)
+		if want := sections[wantSection].canonical(); !bytes.Equal(want, got) {
+			mismatches = append(mismatches, Mismatch{Reconcile: i + 1, Section: name, Diff: unified(name, want, got), got: got})
+		}
+		w.apply(result)
+	}
+	return mismatches, nil
+}
+
+// canonical returns an expectation as it would be written, so that comments and layout do not count.
+// One that cannot be read comes back with the cause: it then differs, and an update replaces it.
+func (s section) canonical() []byte {
+	objects, err := s.objects()
+	var want object.Object
+	if err == nil {
+		want, err = only(objects)
+	}
+	if err == nil && len(want) == 0 {
+		return nil
+	}
+	var text []byte
+	if err == nil {
+		text, err = want.YAML()
+	}
+	if err != nil {
+		return fmt.Appendf(nil, "# This section cannot be read: %v\n%s", err, s.Data)
+	}
+	return text
+}
+
+func unified(name string, want, got []byte) string {
+	_, text, _ := bytes.Cut(diff.Diff(name, want, "got", got), []byte("\n")) // The first line repeats the names.
+	return string(text)
+}

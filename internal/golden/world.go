@@ -1,0 +1,178 @@
+package golden
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/functioncuegraph/function-cuegraph/internal/engine"
+	"github.com/functioncuegraph/function-cuegraph/internal/graph"
+	"github.com/functioncuegraph/function-cuegraph/internal/object"
+	"github.com/functioncuegraph/function-cuegraph/internal/offline"
+)
+
+// A world is the cluster of one case, as it goes from reconcile to reconcile.
+type world struct {
+	offline.Scene
+	// sent is what the module last gave for each resource that exists.
+	sent map[string]object.Object
+	// foreign is what live.yaml has written to each. Applying a resource leaves that in place.
+	foreign map[string]object.Object
+}
+
+func newWorld(start offline.Scene) *world {
+	w := &world{Scene: start, sent: map[string]object.Object{}, foreign: map[string]object.Object{}}
+	w.Observed = graph.Resources{}
+	return w
+}
+
+// read takes in a reconcile's sections. What they leave out stays as it was.
+func (w *world) read(sections map[string]section) error {
+	for _, name := range sectionNames {
+		s, ok := sections[name]
+		if !ok || name == wantSection {
+			continue
+		}
+		objects, err := s.objects()
+		if err == nil {
+			err = w.set(name, objects)
+		}
+		if err != nil {
+			return fmt.Errorf("%s: %w", s.Name, err)
+		}
+	}
+	return nil
+}
+
+// objects parses a section below blank lines, so that an error's line is the file's.
+func (s section) objects() ([]object.Object, error) {
+	return object.ParseYAML(append(bytes.Repeat([]byte("\n"), s.line), s.Data...))
+}
+
+func (w *world) set(name string, objects []object.Object) error {
+	if slices.Contains([]string{xrSection, observedSection, earlierSection, requiredSection}, name) {
+		if err := offline.CheckTypes(objects); err != nil {
+			return err
+		}
+	}
+	switch name {
+	case observedSection:
+		observed, err := offline.ByID(objects, w.XR)
+		for id, r := range observed {
+			w.forget(id)
+			w.Observed[id] = r
+		}
+		return err
+	case earlierSection:
+		earlier, err := offline.ByID(objects, w.XR)
+		w.Earlier = earlier
+		return err
+	case requiredSection:
+		w.Cluster = objects
+		return nil
+	}
+
+	o, err := only(objects)
+	if err != nil {
+		return err
+	}
+	switch name {
+	case xrSection:
+		return w.setXR(o)
+	case liveSection:
+		return w.writeLive(o)
+	case connectionsSection:
+		return w.setConnections(o)
+	case stepSection:
+		w.Step = o
+	case contextSection:
+		w.Context = o
+	}
+	return nil
+}
+
+func only(objects []object.Object) (object.Object, error) {
+	switch len(objects) {
+	case 0:
+		return nil, nil
+	case 1:
+		return objects[0], nil
+	}
+	return nil, fmt.Errorf("it has %d documents, and needs just one", len(objects))
+}
+
+func (w *world) setXR(xr object.Object) error {
+	if len(xr) == 0 {
+		return errors.New("it holds no XR")
+	}
+	if status := w.XR.Get("status"); status.Exists() && !xr.Get("status").Exists() {
+		xr = xr.With(status, "status")
+	}
+	w.XR = xr
+	return nil
+}
+
+func (w *world) writeLive(changes object.Object) error {
+	for id, change := range changes.Value().Fields() {
+		if err := w.checkExists(id); err != nil {
+			return err
+		}
+		switch {
+		case change.Is("deleted"):
+			w.forget(id)
+		case change.Kind() == object.Struct:
+			w.foreign[id] = object.Merge(w.foreign[id], change.Object())
+			w.Observed[id] = graph.Resource{Object: object.Merge(w.Observed[id].Object, change.Object())}
+		default:
+			return fmt.Errorf("%q must be the fields to write, such as {status: {...}}, or the word deleted", id)
+		}
+	}
+	return nil
+}
+
+func (w *world) setConnections(o object.Object) (err error) {
+	for id := range o.Value().Fields() {
+		if err := w.checkExists(id); err != nil {
+			return err
+		}
+	}
+	w.Connections, err = offline.ParseConnections(o)
+	return err
+}
+
+func (w *world) checkExists(id string) error {
+	if _, ok := w.Observed[id]; ok {
+		return nil
+	}
+	return fmt.Errorf("%q does not exist, since no earlier reconcile has sent it and %s does not have it; those that exist are [%s]",
+		id, observedSection, strings.Join(slices.Sorted(maps.Keys(w.Observed)), ", "))
+}
+
+func (w *world) forget(id string) {
+	delete(w.Observed, id)
+	delete(w.sent, id)
+	delete(w.foreign, id)
+}
+
+// apply does what Crossplane does with a response.
+func (w *world) apply(result *engine.Result) {
+	if result.Fatal != nil {
+		return
+	}
+	for id := range w.Observed {
+		if _, wanted := result.Desired[id]; !wanted {
+			w.forget(id)
+		}
+	}
+	for id, desired := range result.Desired {
+		live := w.Observed[id].Object
+		if !offline.Holds(desired.Object, live) {
+			applied := offline.Apply(w.XR, offline.Resource{ID: id, Object: desired.Object}, live)
+			w.sent[id], w.Observed[id] = desired.Object.Sorted(), graph.Resource{Object: object.Merge(w.foreign[id], applied)}
+		}
+	}
+	w.XR = w.XR.With(result.DesiredComposite.Object.Get("status").Object(), "status")
+}

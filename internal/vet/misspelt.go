@@ -1,0 +1,203 @@
+package vet
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"cuelang.org/go/cue"
+	"cuelang.org/go/cue/ast"
+
+	"github.com/functioncuegraph/function-cuegraph/internal/render"
+)
+
+// declared is the names that a module gives to things anywhere, in branches taken or not.
+type declared struct {
+	// ids and requirements hold computed if some are not written out.
+	ids, requirements map[string]bool
+	// conditional has the fields that a definition gets from a comprehension.
+	conditional map[string]bool
+}
+
+func (x *syntax) findDeclared() declared {
+	d := declared{ids: map[string]bool{}, requirements: map[string]bool{}, conditional: map[string]bool{}}
+	for _, id := range x.earlier {
+		d.ids[id] = true
+	}
+	x.walk(func(n ast.Node, around trail) {
+		field, ok := n.(*ast.Field)
+		if !ok {
+			return
+		}
+		label, path := labelOf(field), around.path()
+		if _, isPattern := field.Label.(*ast.ListLit); isPattern || slices.Contains(path, "object") {
+			return
+		}
+		parent := ""
+		if len(path) > 0 {
+			parent = path[len(path)-1]
+		}
+		if parent == "requires" || len(fieldValues(field.Value, "kind")) > 0 {
+			d.requirements[label] = true
+		}
+		if parent == "nodes" || len(fieldValues(field.Value, "object")) > 0 {
+			d.ids[label] = true
+		}
+		if label == "id" && parent != "#Node" && !slices.Contains(path, "#Graph") {
+			d.ids[literalOf(field.Value)] = true
+		}
+		if len(path) > 0 && strings.HasPrefix(path[0], "#") && !slices.Contains(path, "output") &&
+			slices.ContainsFunc(around, func(n ast.Node) bool { _, ok := n.(*ast.Comprehension); return ok }) {
+			d.conditional[label] = true
+		}
+	})
+	for id := range writtenIdentities(x.Program) {
+		d.ids[id] = true
+	}
+	return d
+}
+
+func literalOf(value ast.Expr) string {
+	if lit, ok := value.(*ast.BasicLit); ok {
+		if name, _, err := ast.LabelName(lit); err == nil {
+			return name
+		}
+	}
+	return computed
+}
+
+// misspeltFields finds guards and defaults on fields that can never be there. CUE takes those for
+// an answer, where a plain reference would be an error.
+func (x *syntax) misspeltFields() []Hint {
+	d := x.findDeclared()
+	var hints []Hint
+	x.walk(func(n ast.Node, _ trail) {
+		operand, ok := tested(n)
+		if !ok {
+			return
+		}
+		x.References(operand, func(r render.Reference) {
+			r = x.Trace(r)
+			problem, meant := x.unknownStep(r, d)
+			if problem == "" {
+				return
+			}
+			remedy := "Correct the name."
+			if meant != "" {
+				remedy = fmt.Sprintf("Correct the name; did you mean %s?", meant)
+			}
+			hints = append(hints, Hint{"misspelt-field", render.Place(n.Pos()), fmt.Sprintf("%s always counts as missing here, since %s", r, problem), remedy})
+		})
+	})
+	return hints
+}
+
+// unknownStep says why a reference cannot be found, if so, and which name is near the wrong one.
+func (x *syntax) unknownStep(r render.Reference, d declared) (problem, meant string) {
+	if len(r.Steps) == 0 {
+		return "", ""
+	}
+	steps := r.Steps
+	switch r.Root {
+	case render.Input:
+		return x.unknownInput(steps, d)
+	case render.Composite:
+		return unknownObjectField(steps)
+	case render.Observed, render.Connections:
+		if meant, unknown := among(steps[0], d.ids); unknown {
+			return fmt.Sprintf("no node has the id %q, unless an earlier step's resource does", steps[0].Name), meant
+		}
+	case render.Required:
+		if meant, unknown := among(steps[0], d.requirements); unknown {
+			return fmt.Sprintf("graph.requires has no %q", steps[0].Name), meant
+		}
+	}
+	if r.Root == render.Observed || r.Root == render.Required {
+		return unknownObjectField(steps[1:])
+	}
+	return "", ""
+}
+
+// among gives a step the benefit of the doubt where some names are computed, unless it nearly is one.
+func among(step render.Step, names map[string]bool) (meant string, unknown bool) {
+	if !step.Named || names[step.Name] {
+		return "", false
+	}
+	meant = nearest(step.Name, slices.Sorted(maps.Keys(names)))
+	return meant, meant != "" || !names[computed]
+}
+
+func (x *syntax) unknownInput(steps []render.Step, d declared) (problem, meant string) {
+	schema := x.Schema()
+	if selectors := x.Graph().Path().Selectors(); len(selectors) > 1 { // #Render.input has the values under spec.
+		if steps[0].Name != "spec" {
+			return "", ""
+		}
+		steps = steps[1:]
+	}
+	for _, step := range steps {
+		if op, _ := cue.Dereference(schema).Expr(); !schema.Exists() || op == cue.OrOp {
+			break
+		}
+		if !step.Named {
+			if schema.IncompleteKind() == cue.ListKind {
+				schema = schema.LookupPath(cue.MakePath(cue.AnyIndex))
+			} else {
+				schema = schema.LookupPath(cue.MakePath(cue.AnyString))
+			}
+			continue
+		}
+		if schema.IncompleteKind() != cue.StructKind || d.conditional[step.Name] || d.conditional[computed] {
+			break
+		}
+		fields := fieldsOf(schema)
+		if field, ok := fields[step.Name]; ok {
+			schema = field
+			continue
+		}
+		meant = nearest(step.Name, slices.Sorted(maps.Keys(fields)))
+		if meant != "" || !schema.Allows(cue.Str(step.Name)) {
+			return fmt.Sprintf("the input's schema has no field %q there", step.Name), meant
+		}
+		schema = schema.LookupPath(cue.MakePath(cue.Str(step.Name).Optional()))
+	}
+	return "", ""
+}
+
+// fieldsOf returns the fields that a schema declares, optional ones too.
+func fieldsOf(schema cue.Value) map[string]cue.Value {
+	fields := map[string]cue.Value{}
+	for all, _ := schema.Fields(cue.Optional(true)); all.Next(); {
+		if label := all.Selector(); label.LabelType() == cue.StringLabel {
+			fields[label.Unquoted()] = all.Value()
+		}
+	}
+	return fields
+}
+
+// wellKnown has the fields that most objects have, by the field above them. A live object has no
+// schema here, so only a near miss of one of these can be told from a field of its own.
+var wellKnown = map[string][]string{
+	"":         {"metadata", "spec", "status", "data"},
+	"metadata": {"name", "namespace", "labels", "annotations"},
+	"spec":     {"forProvider"},
+	"status":   {"atProvider", "conditions", "loadBalancer", "readyReplicas", "availableReplicas"},
+}
+
+func unknownObjectField(steps []render.Step) (problem, meant string) {
+	above := ""
+	for _, step := range steps[:min(2, len(steps))] {
+		if !step.Named {
+			break
+		}
+		if !slices.Contains(wellKnown[above], step.Name) {
+			if meant = nearest(step.Name, wellKnown[above]); meant != "" {
+				return fmt.Sprintf("objects have %q and not %q", meant, step.Name), meant
+			}
+			break
+		}
+		above = step.Name
+	}
+	return "", ""
+}

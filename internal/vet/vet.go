@@ -1,0 +1,153 @@
+// Package vet checks a module's contract and graph, and hints at what CUE accepts but an author
+// seldom means.
+//
+// An error is one that the server would give too. A hint is a guess from the module's syntax, and
+// never a failure.
+package vet
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/functioncuegraph/function-cuegraph/internal/engine"
+	"github.com/functioncuegraph/function-cuegraph/internal/graph"
+	"github.com/functioncuegraph/function-cuegraph/internal/object"
+	"github.com/functioncuegraph/function-cuegraph/internal/offline"
+	"github.com/functioncuegraph/function-cuegraph/internal/reason"
+	"github.com/functioncuegraph/function-cuegraph/internal/source"
+	"github.com/functioncuegraph/function-cuegraph/internal/worker"
+)
+
+// A Report is all that vet has found.
+type Report struct {
+	Errors   []Finding `json:"errors"`
+	Warnings []Finding `json:"warnings"`
+	Hints    []Hint    `json:"hints"`
+	// Passed names the XRs that have no error.
+	Passed []string `json:"passed"`
+}
+
+// A Finding is an error or a warning, of the module or for one XR.
+type Finding struct {
+	XR      string        `json:"xr,omitempty"`
+	Reason  reason.Reason `json:"reason"`
+	Message string        `json:"message"`
+}
+
+// A Hint is a likely trap.
+type Hint struct {
+	Code string `json:"code"`
+	// Place is a file and line.
+	Place   string `json:"place"`
+	Message string `json:"message"`
+	Remedy  string `json:"remedy"`
+}
+
+// Check vets a module for each scene's XR, or with no scenes by itself. earlier is what the steps
+// before it send. e must render with pool.
+func Check(ctx context.Context, pool *worker.Pool, e *engine.Engine, m source.Resolved, earlier graph.Resources, scenes []offline.Scene) *Report {
+	r := &Report{Errors: []Finding{}, Warnings: []Finding{}, Hints: []Hint{}, Passed: []string{}}
+	s, err := surveyTask.Run(ctx, pool, m.Module, surveyOptions{Outline: len(scenes) == 0, Earlier: slices.Collect(maps.Keys(earlier))})
+	if err != nil {
+		r.fail("", err)
+		return r
+	}
+	r.Hints = append(r.Hints, s.Hints...)
+	for _, warning := range s.Warnings {
+		r.Warnings = append(r.Warnings, Finding{Reason: reason.ModuleInvalid, Message: warning})
+	}
+
+	if len(scenes) == 0 {
+		r.checkOutline(s, earlier)
+	}
+	for _, scene := range scenes {
+		scene.AllNodes = true
+		r.checkResult(s, scene.XR.Identity(), offline.Reconcile(ctx, e, m, scene))
+	}
+
+	slices.SortStableFunc(r.Hints, func(a, b Hint) int {
+		return cmp.Or(comparePlaces(a.Place, b.Place), cmp.Compare(a.Code, b.Code), cmp.Compare(a.Message, b.Message))
+	})
+	r.Hints = slices.Compact(r.Hints)
+	return r
+}
+
+func (r *Report) fail(xr string, err error) {
+	r.Errors = append(r.Errors, Finding{XR: xr, Reason: reason.Of(err), Message: err.Error()})
+}
+
+// curable are CUE's words for the conflicts that an XR's values can cure.
+var curable = []string{"out of range", "error in call to", "does not satisfy", "division by zero", "explicit error"}
+
+func (r *Report) checkOutline(s survey, earlier graph.Resources) {
+	switch err := s.Outline.Err; {
+	case err == nil:
+	case err.Reason == reason.ModuleInvalid && slices.ContainsFunc(curable, func(words string) bool { return strings.Contains(err.Message, words) }):
+		problem, _, _ := strings.Cut(err.Message, ". Correct the module")
+		r.Warnings = append(r.Warnings, Finding{Reason: err.Reason, Message: "with no input, " + problem + ". An XR's values may cure that, so give vet an XR"})
+		return
+	default:
+		r.fail("", err)
+		return
+	}
+
+	g := &s.Outline.Graph
+	if _, err := graph.Decide(g, &graph.State{Step: "default", Desired: earlier, Reads: func(string) bool { return true }}); err != nil {
+		r.fail("", err)
+	}
+	if g.Unfilled != "" {
+		r.Hints = append(r.Hints, Hint{"unfilled-nodes", g.Unfilled, "nothing fills the open list of nodes, which is an error for an XR that has resources",
+			"Fill it, or write nodes: [] if there should be none."})
+	}
+	for _, n := range g.Nodes {
+		id, ok := s.Written[n.ID]
+		if !ok {
+			// An object in YAML text may have its namespace from a default, which the XR's replaces.
+			id, id.Namespace = n.Identity, ""
+		}
+		if s.Namespaced {
+			r.Hints = append(r.Hints, scopeHints(n.ID, n.Place, id, "")...)
+		}
+	}
+}
+
+func (r *Report) checkResult(s survey, xr object.Identity, result *engine.Result) {
+	for _, w := range result.Warnings {
+		if !slices.Contains(s.Warnings, w.Message) {
+			r.Warnings = append(r.Warnings, Finding{XR: xr.String(), Reason: w.Reason, Message: w.Message})
+		}
+	}
+	if result.Fatal != nil {
+		r.fail(xr.String(), result.Fatal)
+		return
+	}
+	r.Passed = append(r.Passed, xr.String())
+	if xr.Namespace == "" && !s.Namespaced {
+		return
+	}
+	for _, d := range result.Plan.Nodes {
+		id := cmp.Or(d.Node.Identity, s.Written[d.Node.ID])
+		if xr.Namespace == "" {
+			id.Namespace = s.Written[d.Node.ID].Namespace // kubectl would choose the XR's.
+		}
+		for _, hint := range scopeHints(d.Node.ID, d.Node.Place, id, xr.Namespace) {
+			hint.Message = result.Redact(hint.Message)
+			r.Hints = append(r.Hints, hint)
+		}
+	}
+}
+
+func comparePlaces(a, b string) int {
+	split := func(place string) (string, int) {
+		at := strings.LastIndexByte(place, ':') + 1
+		line, _ := strconv.Atoi(place[at:])
+		return place[:at], line
+	}
+	fileA, lineA := split(a)
+	fileB, lineB := split(b)
+	return cmp.Or(cmp.Compare(fileA, fileB), lineA-lineB)
+}
