@@ -68,6 +68,9 @@ func (p *planner) unsettled() []string {
 	var sentences []string
 	if p.undecided() {
 		sentences = append(sentences, "The graph is undecided: it waits for "+describeWaits(p.graph.Undecided))
+		if id := p.neverCreated(); id != "" {
+			sentences = append(sentences, fmt.Sprintf("No known node is %q, so nothing creates it; declare that node outside of, and ahead of, what waits for it", id))
+		}
 	}
 	for _, r := range p.graph.Requires {
 		if len(r.Waits) > 0 {
@@ -89,4 +92,17 @@ func (p *planner) whyRetained() string {
 	default:
 		return "held until its dependents are gone"
 	}
+}
+
+// neverCreated returns a resource that an undecided graph waits for, and that only its decision could bring.
+func (p *planner) neverCreated() string {
+	for _, w := range p.graph.Undecided {
+		_, isNode := p.index[w.Resource]
+		_, isDesired := p.Desired[w.Resource]
+		_, isObserved := p.Observed[w.Resource]
+		if w.Resource != "" && !isNode && !isDesired && !isObserved {
+			return w.Resource
+		}
+	}
+	return ""
 }

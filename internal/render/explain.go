@@ -47,6 +47,11 @@ func groupErrors(errs []errors.Error) []*problem {
 	byPath, hasDeeper := map[string]*problem{}, map[string]bool{}
 	for _, err := range errs {
 		path := errorPath(err)
+		if n := len(path) - 1; n >= 0 && formatHas(err, "field not allowed") && isIndex(path[n]) {
+			if list := byPath[pathKey(path[:n])]; list != nil && list.disjunction {
+				continue // It only says that the list is not the default, [].
+			}
+		}
 		p := byPath[pathKey(path)]
 		if p == nil || len(path) == 0 {
 			p = &problem{path: path}
@@ -66,7 +71,15 @@ func groupErrors(errs []errors.Error) []*problem {
 	})
 }
 
+func isIndex(label string) bool {
+	_, err := strconv.Atoi(label)
+	return err == nil
+}
+
 func errorPath(err errors.Error) []string {
+	if formatHas(err, "import failed") {
+		return nil // Its path is the package's own.
+	}
 	path := slices.Clone(err.Path())
 	for i, label := range path {
 		if unquoted, err := literal.Unquote(label); err == nil {
@@ -76,13 +89,16 @@ func errorPath(err errors.Error) []string {
 	return path
 }
 
-// causes returns err and the CUE errors that it wraps, from the outside in.
+// causes returns err and the errors that it wraps, from the outside in.
 func causes(err errors.Error) []errors.Error {
 	chain := []errors.Error{err}
 	for {
 		inner := errors.Unwrap(chain[len(chain)-1])
 		if inner == nil {
 			return chain
+		}
+		if _, ok := inner.(errors.Error); !ok { //nolint:errorlint // This link of the chain, not a later one.
+			return append(chain, errors.Newf(token.NoPos, "%s", inner.Error()))
 		}
 		chain = append(chain, errors.Errors(inner)[0])
 	}
@@ -231,4 +247,3 @@ func withPlaces(text string, places ...string) string {
 	}
 	return text + " (" + strings.Join(places, ", ") + ")"
 }
-

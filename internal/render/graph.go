@@ -2,6 +2,7 @@ package render
 
 import (
 	"fmt"
+	"slices"
 
 	"cuelang.org/go/cue"
 
@@ -17,6 +18,7 @@ func (e *evaluation) readGraph(around []cue.Value, v cue.Value) {
 			e.checkDecided(outer)
 		}
 	}
+	e.checkProbes(around)
 	g := &e.out.Graph
 	r := e.reader(withPlaces(e.graphName(), Place(v.Pos())))
 	if !v.Exists() {
@@ -27,7 +29,7 @@ func (e *evaluation) readGraph(around []cue.Value, v cue.Value) {
 		return
 	}
 
-	v, _ = r.expect("itself", v, cue.StructKind)
+	v, _ = r.expect(itself, v, cue.StructKind)
 	e.undecided(r.takeIncomplete()...)
 	fields := fieldsOf(v)
 	r.allow("", fields, "metadata", "nodes", "violations", "status", "conditions", "connectionDetails", "requires", "setContext", "orderedDeletion")
@@ -63,7 +65,11 @@ func (e *evaluation) checkDecided(v cue.Value) {
 }
 
 func (e *evaluation) undecided(incomplete ...cue.Value) {
-	e.out.Graph.Undecided = append(e.out.Graph.Undecided, e.explainField("the graph", incomplete...)...)
+	for _, w := range e.explainField("the graph", incomplete...) {
+		if !slices.Contains(e.out.Graph.Undecided, w) {
+			e.out.Graph.Undecided = append(e.out.Graph.Undecided, w)
+		}
+	}
 }
 
 func (e *evaluation) readViolations(list cue.Value) {
@@ -72,7 +78,7 @@ func (e *evaluation) readViolations(list cue.Value) {
 	}
 	for label, v := range members(list) {
 		r := e.reader(withPlaces(fmt.Sprintf("violations[%s]", label), Place(v.Pos())))
-		fields, _ := r.record("it", v, 1, "message", "path", "severity")
+		fields, _ := r.record(itself, v, 1, "message", "path", "severity")
 		var violation graph.Violation
 		violation.Message, _ = r.text("message", fields["message"])
 		violation.Path, _ = r.text("path", fields["path"])

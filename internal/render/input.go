@@ -34,7 +34,7 @@ func (e *evaluation) checkInput(top cue.Value) (rejected, unsetMetadata []Reject
 	holder := e.root.Context().BuildExpr(ast.NewStruct()).FillPath(inputPath, unfilled.LookupPath(inputPath))
 	c := inputCheck{evaluation: e, removed: map[string]bool{}, reported: map[string]bool{}}
 	for _, p := range groupErrors(errors.Errors(holder.Validate())) {
-		c.broken = append(c.broken, p.describe(nil))
+		c.broken = append(c.broken, pathKey(p.path[min(1, len(p.path)):]))
 	}
 
 	// Any conflict hides missing fields, and some that are not allowed. So remove and look again.
@@ -58,7 +58,7 @@ func (e *evaluation) checkInput(top cue.Value) (rejected, unsetMetadata []Reject
 type inputCheck struct {
 	*evaluation
 	removed, reported map[string]bool
-	// broken are the schema's own errors, for which the XR is not to blame.
+	// broken are the paths of the schema's own errors, for which the XR is not to blame.
 	broken []string
 
 	rejected, unsetMetadata []Rejection
@@ -67,7 +67,7 @@ type inputCheck struct {
 }
 
 func (c *inputCheck) judge(p *problem) {
-	if slices.Contains(c.broken, p.describe(nil)) || len(p.path) == 0 || p.path[0] != Input {
+	if len(p.path) == 0 || p.path[0] != Input {
 		return
 	}
 	path := p.path[1:]
@@ -89,6 +89,9 @@ func (c *inputCheck) judge(p *problem) {
 		}
 	}
 	value, schema := given.At(r.Path), c.schemaAt(r)
+	if !value.Exists() && slices.Contains(c.broken, pathKey(path)) {
+		return
+	}
 	cause := causes(p.errs[0])
 	unset := value.Kind() <= object.Null && formatHas(cause[len(cause)-1], "incomplete value", "field is required")
 

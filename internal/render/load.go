@@ -42,6 +42,7 @@ func Load(m *module.Module) (*Program, error) {
 	if err := p.names.checkReserved(); err != nil {
 		return nil, err
 	}
+	p.addProbes(instance.ID())
 	if err := instance.AddSyntax(p.names.supply(instance.PkgName)); err != nil {
 		return nil, cannotLoad(err)
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"cuelang.org/go/cue"
+	"cuelang.org/go/cue/ast"
 
 	"github.com/functioncuegraph/function-cuegraph/internal/graph"
 	"github.com/functioncuegraph/function-cuegraph/internal/object"
@@ -16,7 +17,7 @@ func (e *evaluation) readNodes(declared cue.Value) {
 	if !declared.Exists() {
 		return
 	}
-	nodes, _ := settle(declared)
+	nodes, kind := settle(declared)
 	count := 0
 	for range members(nodes) {
 		count++
@@ -27,6 +28,10 @@ func (e *evaluation) readNodes(declared cue.Value) {
 	}
 	e.out.Graph.Nodes = make([]graph.Node, 0, count)
 	for label, v := range members(nodes) {
+		if kind == cue.BottomKind {
+			// In an undecided disjunction CUE leaves the members unevaluated. Unifying evaluates them afresh.
+			v = v.FillPath(cue.Path{}, ast.NewIdent("_"))
+		}
 		e.readNode(label, v)
 	}
 	// Taking the default closes a list, so it is the declared one that tells [...#Node] from [].
@@ -49,7 +54,7 @@ func (e *evaluation) readNode(label cue.Selector, v cue.Value) {
 	}
 
 	n.Place = Place(v.Pos())
-	v, decided := r.expect("itself", v, cue.StructKind)
+	v, decided := r.expect(itself, v, cue.StructKind)
 	if !decided && len(r.incomplete) == 0 {
 		return
 	}

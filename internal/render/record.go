@@ -31,6 +31,9 @@ func (r *reader) takeIncomplete() []cue.Value {
 	return incomplete
 }
 
+// itself is the name of a reader's whole part, as opposed to one of its fields.
+const itself = ""
+
 // expect returns v with its default applied, and whether it is there, complete, and of a wanted kind.
 func (r *reader) expect(name string, v cue.Value, want cue.Kind) (cue.Value, bool) {
 	if v == (cue.Value{}) {
@@ -40,6 +43,8 @@ func (r *reader) expect(name string, v cue.Value, want cue.Kind) (cue.Value, boo
 	switch {
 	case kind == cue.BottomKind:
 		r.incomplete = append(r.incomplete, v)
+	case kind&want == 0 && name == itself:
+		r.problemf("is %s, but must be %s", describeKind(kind), describeKind(want))
 	case kind&want == 0:
 		r.problemf("has %s for %s, which must be %s", describeKind(kind), name, describeKind(want))
 	default:
@@ -101,10 +106,14 @@ func (r *reader) record(name string, v cue.Value, required int, known ...string)
 		return nil, false
 	}
 	fields := fieldsOf(v)
-	r.allow(" in "+name, fields, known...)
+	where := ""
+	if name != itself {
+		where = " in " + name
+	}
+	r.allow(where, fields, known...)
 	for _, field := range known[:required] {
 		if !fields.has(field) {
-			r.problemf("has no %s in %s", field, name)
+			r.problemf("has no %s%s", field, where)
 		}
 	}
 	return fields, true

@@ -28,6 +28,7 @@ type Program struct {
 	// metadata are the fields that #Render.input.metadata allows.
 	metadata []string
 	kinds    *kinds
+	probes   []probe
 	// failures is built on the first incomplete value.
 	failures map[position]failure
 }

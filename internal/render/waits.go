@@ -59,6 +59,13 @@ func (e *evaluation) explain(who string, incomplete ...cue.Value) []graph.Wait {
 		if len(errs) == 0 {
 			errs = []errors.Error{errors.Newf(v.Pos(), "incomplete value %s", v.IncompleteKind())}
 		}
+		// Where a lookup has failed, the value's other errors only follow from that.
+		if lookups := slices.DeleteFunc(slices.Clone(errs), func(err errors.Error) bool {
+			_, _, found := e.failedReference(err)
+			return !found
+		}); len(lookups) > 0 {
+			errs = lookups
+		}
 		for _, err := range errs[:min(len(errs), maxExplained)] {
 			w, mistake := e.classify(v, err)
 			if mistake = who + " " + mistake; mistake != who+" " && !slices.Contains(e.mistakes, mistake) && len(e.mistakes) < graph.MaxNodes {
@@ -119,7 +126,8 @@ func (e *evaluation) failedReference(err errors.Error) (r Reference, place strin
 			continue
 		}
 		f, ok := e.failureAt(cause.Position())
-		if !ok {
+		// A bare name fails only if it is optional. Otherwise it just begins an index into something else.
+		if !ok || (f.stepsAfter == len(f.Steps) && !formatHas(cause, "optional field", "required field")) {
 			continue
 		}
 		r = e.Trace(f.Reference)

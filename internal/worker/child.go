@@ -28,7 +28,7 @@ const (
 	// maxReplyBytes keeps a module from using up the server's memory with its output.
 	maxReplyBytes = 16 << 20
 	// maxJobs and leakAllowance recycle a worker, since CUE never frees a field name that it has seen.
-	maxJobs       = 20000
+	maxJobs       = 20480
 	leakAllowance = 16 << 20
 	// gcPercent trades memory for speed: an evaluation makes far more garbage than stays alive.
 	gcPercent = 400

@@ -1,0 +1,266 @@
+package engine_test
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+
+	"github.com/functioncuegraph/function-cuegraph/internal/engine"
+	"github.com/functioncuegraph/function-cuegraph/internal/graph"
+	"github.com/functioncuegraph/function-cuegraph/internal/module"
+	"github.com/functioncuegraph/function-cuegraph/internal/object"
+	"github.com/functioncuegraph/function-cuegraph/internal/reason"
+	"github.com/functioncuegraph/function-cuegraph/internal/render"
+	"github.com/functioncuegraph/function-cuegraph/internal/worker"
+)
+
+func TestMain(m *testing.M) {
+	worker.ServeIfWorker()
+	m.Run()
+}
+
+// A randomNode depends on, reads and waits behind only nodes that come before it.
+type randomNode struct {
+	dependsOn []int
+	// reads and behind are -1 for none. A node behind another stands in an if on that one's status.
+	reads, behind int
+	topLevel      bool
+	text          bool
+	// version changes the node's id, and not its object's name.
+	version int
+}
+
+type randomModule []randomNode
+
+func newRandomModule(r *rand.Rand) randomModule {
+	m := make(randomModule, 2+r.IntN(6))
+	for i := range m {
+		n := randomNode{reads: -1, behind: -1, topLevel: r.IntN(2) == 0, text: r.IntN(3) == 0}
+		for j := range i {
+			if r.IntN(3) == 0 {
+				n.dependsOn = append(n.dependsOn, j)
+			}
+		}
+		if i > 0 && r.IntN(2) == 0 {
+			n.reads = r.IntN(i)
+		}
+		if i > 0 && r.IntN(4) == 0 {
+			n.behind = r.IntN(i)
+		}
+		m[i] = n
+	}
+	return m
+}
+
+func (m randomModule) id(i int) string { return fmt.Sprintf("n%dv%d", i, m[i].version) }
+
+func (m randomModule) source() string {
+	var b strings.Builder
+	b.WriteString("import \"encoding/yaml\"\n_used: yaml.Marshal(1)\n#Input: size: int\ngraph: nodes: {}\n")
+	for i, n := range m {
+		value := `"none"`
+		if n.reads >= 0 {
+			value = "observed." + m.id(n.reads) + ".status.value"
+		}
+		o := fmt.Sprintf(`{apiVersion: "example.org/v1", kind: "Part", metadata: name: "part-%d", spec: {size: input.size, value: %s}}`, i, value)
+		if n.text {
+			o = "yaml.Marshal(" + o + ")"
+		}
+		var dependsOn []string
+		for _, j := range n.dependsOn {
+			dependsOn = append(dependsOn, fmt.Sprintf("%q", m.id(j)))
+		}
+		node := fmt.Sprintf(`%s: {object: %s, dependsOn: [%s], readyWhen: type: "auto"}`, m.id(i), o, strings.Join(dependsOn, ", "))
+		switch {
+		case n.behind < 0:
+			fmt.Fprintf(&b, "graph: nodes: %s\n", node)
+		case n.topLevel:
+			fmt.Fprintf(&b, "if observed.%s.status.value != \"\" {graph: nodes: %s}\n", m.id(n.behind), node)
+		default:
+			fmt.Fprintf(&b, "graph: nodes: {if observed.%s.status.value != \"\" {%s}}\n", m.id(n.behind), node)
+		}
+	}
+	return b.String()
+}
+
+// A cluster has the live objects by id, and does with a response what Crossplane does.
+type cluster map[string]object.Object
+
+func partOf(o object.Object) (i int) {
+	_, _ = fmt.Sscanf(o.Identity().Name, "part-%d", &i)
+	return i
+}
+
+func (c cluster) apply(desired graph.Resources, observed graph.Resources) {
+	for id := range observed {
+		if _, ok := desired[id]; !ok {
+			delete(c, id)
+		}
+	}
+	for id, r := range desired {
+		c[id] = r.Object.With(c[id].Get("status").Object(), "status")
+	}
+}
+
+func (c cluster) setStatus(t *testing.T, id string, isReady, hasValue bool) {
+	status := parse(t, fmt.Sprintf("{noise: %d, conditions: [{type: Ready, status: %q}]}", len(c), map[bool]string{true: "True", false: "False"}[isReady]))
+	if hasValue {
+		status = status.With("from-"+id, "value")
+	}
+	c[id] = c[id].With(status, "status")
+}
+
+// readsAll is a Renderer that takes no shortcut: the module is given every observed object whole.
+type readsAll struct{ inProcess }
+
+func (r readsAll) Inspect(ctx context.Context, m *module.Module) (*render.Info, error) {
+	info, err := r.inProcess.Inspect(ctx, m)
+	if err != nil || !info.Reads.Live.Has(render.Observed) {
+		return info, err
+	}
+	whole := *info
+	observed := render.Selection{Fields: map[string]render.Selection{}}
+	for id := range info.Reads.Live.At(render.Observed).Fields {
+		observed.Fields[id] = render.Selection{All: true}
+	}
+	whole.Reads.Live = render.Selection{Fields: map[string]render.Selection{render.Observed: observed}}
+	return &whole, nil
+}
+
+// TestPromisesHoldThroughFaults runs random modules against a cluster in which random things go wrong.
+func TestPromisesHoldThroughFaults(t *testing.T) {
+	pool := worker.NewPool(worker.Options{MemoBytes: 1 << 20})
+	defer pool.Close()
+	seen := map[string]int{}
+
+	for seed := range uint64(24) {
+		r := rand.New(rand.NewPCG(seed, 1))
+		m, live := newRandomModule(r), cluster{}
+		plain, remembering := &engine.Engine{Renderer: readsAll{inProcess{}}}, &engine.Engine{Renderer: pool}
+		step := parse(t, fmt.Sprintf("spec: {prune: %s}", []string{"WhenReady", "Always", "Never"}[r.IntN(3)]))
+
+		const faulty, calm = 22, 16
+		var last *engine.Result
+		for round := range faulty + calm {
+			source, size := m.source(), fmt.Sprint(r.IntN(2))
+			hidden := ""
+			for _, id := range slices.Sorted(maps.Keys(live)) {
+				if round >= faulty || r.IntN(2) == 0 {
+					live.setStatus(t, id, true, true)
+					continue
+				}
+				switch r.IntN(12) {
+				case 0, 1:
+					live.setStatus(t, id, r.IntN(2) == 0, r.IntN(2) == 0)
+				case 2:
+					delete(live, id) // Someone has deleted it.
+				case 3:
+					hidden = id // Crossplane's cache lags.
+				}
+			}
+			switch fault := r.IntN(12); {
+			case round >= faulty:
+			case fault == 0:
+				source += "graph: nodes: 1"
+			case fault == 1:
+				size = "large"
+			case fault == 2:
+				m[r.IntN(len(m))].version++
+				source = m.source()
+			}
+
+			req := &engine.Request{
+				Input: step, Module: resolved(t, module.Files{"main.cue": []byte(source)}), Now: now, Observed: graph.Resources{},
+				Composite: parse(t, "{apiVersion: example.org/v1, kind: App, metadata: {name: x, namespace: y}, spec: {size: "+size+"}}"),
+			}
+			for id, o := range live {
+				if id != hidden {
+					req.Observed[id] = graph.Resource{Object: o}
+				}
+			}
+			if round > faulty && last.Plan.Reason == reason.Ready {
+				break
+			}
+			last = plain.Run(t.Context(), req)
+			fail := func(format string, args ...any) {
+				t.Fatalf("seed %d, round %d: %s\n%s\n%s", seed, round, fmt.Sprintf(format, args...), source, describe(t, req, last, true))
+			}
+			for _, e := range []*engine.Engine{remembering, remembering} {
+				if diff := cmp.Diff(last, e.Run(t.Context(), req), cmpopts.EquateEmpty(), cmpopts.IgnoreFields(engine.Result{}, "Plan", "Redact")); diff != "" {
+					fail("equal requests give different results:\n%s", diff)
+				}
+			}
+			if last.Fatal != nil {
+				if seen[string(last.Fatal.Reason)]++; source == m.source() && size != "large" {
+					fail("a sound module has failed")
+				}
+				continue
+			}
+			if complaint := checkResponse(m, req.Observed, last); complaint != "" {
+				fail("%s", complaint)
+			}
+			for _, d := range last.Plan.Nodes {
+				seen[string(d.Action)]++
+				if d.SentAs != d.Node.ID {
+					seen["renamed"]++
+				}
+			}
+			if len(last.Plan.Unsettled) > 0 {
+				seen["undecided"]++
+			}
+			if _, sent := last.Desired[hidden]; !sent {
+				delete(live, hidden) // It is untracked, and is taken back as if it were new.
+			}
+			live.apply(last.Desired, req.Observed)
+		}
+		if last.Plan.Reason != reason.Ready || len(live) != len(m) {
+			t.Fatalf("seed %d: with the faults over, %d of %d objects exist: %s\n%s", seed, len(live), len(m), last.Plan.Message, m.source())
+		}
+	}
+	for _, what := range []string{"sent", "held", "withheld", "renamed", "undecided", "ModuleInvalid", "InputInvalid"} {
+		if seen[what] < 20 {
+			t.Errorf("only %d cases were %s, which shows little", seen[what], what)
+		}
+	}
+}
+
+// checkResponse judges a result by the module that it was made from. No node ever leaves that module.
+func checkResponse(m randomModule, observed graph.Resources, result *engine.Result) string {
+	byPart := map[int]object.Object{}
+	for id, live := range observed {
+		sent, ok := result.Desired[id]
+		if !ok || sent.Object.Identity().Name != live.Object.Identity().Name {
+			return id + " exists, and is omitted or replaced"
+		}
+		byPart[partOf(live.Object)] = live.Object
+	}
+
+	var isClear func(i int) bool
+	isClear = func(i int) bool {
+		return byPart[i].At(object.Path{"status", "conditions", "0", "status"}).Is("True") &&
+			!slices.ContainsFunc(m[i].dependsOn, func(j int) bool { return !isClear(j) })
+	}
+	for id, sent := range result.Desired {
+		i := partOf(sent.Object)
+		_, exists := observed[id]
+		switch {
+		case sent.Ready == graph.Unspecified:
+			return id + " has no ready flag"
+		case !exists && byPart[i] != nil:
+			return id + " is sent again under a new id"
+		case !exists && slices.ContainsFunc(m[i].dependsOn, func(j int) bool { return !isClear(j) }):
+			return id + " is first sent before its dependencies are ready"
+		}
+	}
+	if len(result.Desired) < len(m) && result.DesiredComposite.Ready != graph.NotReady {
+		return "something is withheld, and the XR may count as ready"
+	}
+	return ""
+}

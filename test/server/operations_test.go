@@ -1,0 +1,104 @@
+package server
+
+import (
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/pem"
+	"io"
+	"net"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	fnv1 "github.com/crossplane/function-sdk-go/proto/v1"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/credentials"
+	"google.golang.org/grpc/health/grpc_health_v1"
+
+	"github.com/functioncuegraph/function-cuegraph/test/harness"
+)
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+// selfSigned writes a certificate that is its own CA, as the three files that the server reads.
+func selfSigned(t *testing.T) (dir string, certificate tls.Certificate) {
+	key := must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))
+	template := &x509.Certificate{NotAfter: time.Now().Add(time.Hour), IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}, IsCA: true, BasicConstraintsValid: true}
+	crt := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: must(x509.CreateCertificate(rand.Reader, template, template, key.Public(), key))})
+	keyPEM := pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: must(x509.MarshalPKCS8PrivateKey(key))})
+	dir = t.TempDir()
+	for name, data := range map[string][]byte{"tls.crt": crt, "ca.crt": crt, "tls.key": keyPEM} {
+		if err := os.WriteFile(filepath.Join(dir, name), data, 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	return dir, must(tls.X509KeyPair(crt, keyPEM))
+}
+
+func TestMutualTLS(t *testing.T) {
+	dir, trusted := selfSigned(t)
+	_, stranger := selfSigned(t)
+	s := harness.Start(t, harness.Options{Args: []string{"--insecure=false"}, Env: []string{"TLS_SERVER_CERTS_DIR=" + dir}})
+	roots := x509.NewCertPool()
+	roots.AddCert(trusted.Leaf)
+
+	for name, certificates := range map[string][]tls.Certificate{"trusted": {trusted}, "stranger": {stranger}, "none": nil} {
+		conn := must(grpc.NewClient(s.Address, grpc.WithNoProxy(), grpc.WithTransportCredentials(credentials.NewTLS(&tls.Config{RootCAs: roots, Certificates: certificates}))))
+		_, err := fnv1.NewFunctionRunnerServiceClient(conn).RunFunction(t.Context(), harness.Request(t, webservice, xr))
+		if (err == nil) != (name == "trusted") {
+			t.Errorf("a client whose certificate is %s: error %v", name, err)
+		}
+		_ = conn.Close()
+	}
+}
+
+func scrape(t *testing.T, s *harness.Server) string {
+	rsp, err := http.Get("http://" + s.MetricsAddress + "/metrics")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer rsp.Body.Close()
+	return string(must(io.ReadAll(rsp.Body)))
+}
+
+func TestMetricsHealthAndAQuietLog(t *testing.T) {
+	s := harness.Start(t, harness.Options{Args: []string{"--metrics-address=127.0.0.1:0"}})
+	health, err := grpc_health_v1.NewHealthClient(s.Conn).Check(t.Context(), &grpc_health_v1.HealthCheckRequest{})
+	if err != nil || health.GetStatus() != grpc_health_v1.HealthCheckResponse_SERVING {
+		t.Errorf("health is %v, error %v", health, err)
+	}
+
+	// What the module does not read costs no evaluation.
+	for _, version := range []string{"1", "2", "3"} {
+		s.Call(t, harness.Request(t, webservice, strings.Replace(xr, "name: shop", "name: shop, resourceVersion: '"+version+"'", 1)))
+	}
+	if lines := strings.Count(s.Log(), "\n"); lines != 1 {
+		t.Errorf("healthy calls are logged:\n%s", s.Log())
+	}
+	s.Call(t, harness.Request(t, "{}", xr))
+
+	metrics := scrape(t, s)
+	for _, want := range []string{
+		`cuegraph_requests_total{reason="Waiting"} 3`, `cuegraph_requests_total{reason="InputInvalid"} 1`,
+		`cuegraph_memo_lookups_total{result="hit"} 2`, `cuegraph_memo_lookups_total{result="miss"} 1`,
+		`cuegraph_stage_duration_seconds_count{stage="plan"} 3`, `cuegraph_worker_kills_total{cause="timeout"} 0`,
+	} {
+		if !strings.Contains(metrics, want+"\n") {
+			t.Errorf("no %s in:\n%s", want, metrics)
+		}
+	}
+	if s.Stop(); !strings.Contains(s.Log(), `"xr":"App team/shop","reason":"InputInvalid"`) {
+		t.Errorf("the failure is not logged:\n%s", s.Log())
+	}
+}
