@@ -1,0 +1,128 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/functioncuegraph/function-cuegraph/internal/object"
+	"github.com/functioncuegraph/function-cuegraph/internal/reason"
+	"github.com/functioncuegraph/function-cuegraph/internal/source"
+	"github.com/functioncuegraph/function-cuegraph/internal/uischema"
+	"github.com/functioncuegraph/function-cuegraph/internal/uischema/annotate"
+	"github.com/functioncuegraph/function-cuegraph/internal/xrd"
+)
+
+type xrdCmd struct{ definitionFlags }
+
+func (*xrdCmd) Help() string {
+	return `Prints the XRD for the module's #API, #Input and #Status. What OpenAPI cannot say is left open; the function still enforces it.
+
+Examples:
+
+  function-cuegraph xrd ./module --ui-schema module/ui-schema.yaml > xrd.yaml
+  function-cuegraph xrd app.cue --group platform.example.org --kind App --api-version v1`
+}
+
+func (c *xrdCmd) Run(ctx context.Context, con *console) error {
+	w, err := c.open(con)
+	if err != nil {
+		return err
+	}
+	defer w.close()
+	d, err := c.define(ctx, w)
+	if err != nil {
+		return err
+	}
+	text, err := d.xrd.Annotated(c.AnnotationKey, d.uiSchemas)
+	if err != nil {
+		return err
+	}
+	_, err = con.stdout.Write(text)
+	return err
+}
+
+// definitionFlags are the arguments of a command that writes a module's XRD.
+type definitionFlags struct {
+	Module        string   `arg:"" help:"${module}"`
+	Group         string   `help:"The API group, in place of #API.group."`
+	Kind          string   `help:"The XR's kind, in place of #API.kind."`
+	APIVersion    string   `name:"api-version" placeholder:"VERSION" help:"The version, or GROUP/VERSION, in place of #API.version."`
+	Plural        string   `help:"The kind's plural, in place of #API.plural."`
+	Scope         string   `help:"Namespaced, Cluster or LegacyCluster, in place of #API.scope."`
+	Step          string   `placeholder:"FILE" help:"A step's input, or a Composition with one such step. The XRD follows its inputPath, and does not require what its input gives."`
+	UISchema      []string `name:"ui-schema" placeholder:"FILE" sep:"none" help:"A UI schema to annotate the XRD with. Of several, the last is the most specific."`
+	AnnotationKey string   `placeholder:"KEY" default:"stacks.crossplane.io/ui-spec" help:"The annotation for UI schemas (${default})."`
+	runtimeFlags
+}
+
+// A definedModule is a module with its XRD, and the files that the flags name.
+type definedModule struct {
+	ref       source.Ref
+	resolved  source.Resolved
+	xrd       xrd.Definition
+	step      object.Object
+	uiSchemas []uischema.File
+}
+
+func (f *definitionFlags) api() (xrd.API, error) {
+	api := xrd.API{Group: f.Group, Kind: f.Kind, Version: f.APIVersion, Plural: f.Plural, Scope: f.Scope}
+	if group, version, ok := strings.Cut(f.APIVersion, "/"); ok {
+		if f.Group != "" && f.Group != group {
+			return api, usagef("--group and --api-version name different groups")
+		}
+		api.Group, api.Version = group, version
+	}
+	if err := api.Check(); err != nil {
+		return api, usageError{err}
+	}
+	return api, nil
+}
+
+func (f *definitionFlags) define(ctx context.Context, w *workbench) (d definedModule, err error) {
+	var options xrd.Options
+	if options.API, err = f.api(); err != nil {
+		return d, err
+	}
+	if err := annotate.CheckKey(f.AnnotationKey); err != nil {
+		return d, usagef("--annotation-key: %w", err)
+	}
+	for _, name := range f.UISchema {
+		file, err := readUIFile(w.con, name)
+		if err != nil {
+			return d, err
+		}
+		d.uiSchemas = append(d.uiSchemas, file)
+	}
+	var s setting
+	if s.scene.Step, err = w.con.readStep(f.Step); err != nil {
+		return d, err
+	}
+	d.step, options.Input = s.scene.Step, s.scene.Step.Get("spec", "input").Object()
+	if options.InputPath, err = object.ParsePath(cmp.Or(d.step.Get("spec", "inputPath").Text(), "spec")); err != nil {
+		return d, fmt.Errorf("%s: spec.inputPath: %w", displayName(f.Step), err)
+	}
+
+	if d.ref, err = w.parseModule(f.Module); err != nil {
+		return d, err
+	}
+	d.ref.Path = s.path(f.Module)
+	stop := w.showProgress()
+	d.resolved, err = w.resolver.Resolve(ctx, d.ref, nil)
+	if stop(); err != nil {
+		return d, err
+	}
+	if d.resolved.Stale != "" {
+		w.con.warnf("using the cached module, which may be out of date: %s", d.resolved.Stale)
+	}
+
+	d.xrd, err = xrd.Generate(ctx, w.pool, d.resolved.Module, options)
+	if reason.Of(err) == reason.InputInvalid {
+		return d, usagef("%v", err)
+	}
+	for _, warning := range d.xrd.Warnings {
+		w.con.warnf("%s", warning)
+	}
+	return d, err
+}

@@ -1,0 +1,85 @@
+package xrd
+
+import (
+	"slices"
+
+	"cuelang.org/go/cue"
+	"cuelang.org/go/cue/ast"
+	"cuelang.org/go/cue/token"
+)
+
+// unevaluated returns what a struct literal says beyond the fields that it has for every XR.
+func (w *walker) unevaluated(literal ast.Node) *shape {
+	s := anything()
+	for _, decl := range declarations(literal) {
+		if _, ok := decl.(*ast.Ellipsis); ok {
+			s.ellipsis = true
+		} else if w.guards(decl) {
+			s = both(s, w.possible(decl, maxDepth))
+		} else if c, ok := decl.(*ast.Comprehension); ok {
+			s = both(s, w.unevaluated(c.Value))
+		}
+	}
+	return s
+}
+
+// possible returns the shape of syntax that may or may not apply: it constrains nothing, but names
+// the fields that it could add or give a value to, down to the given depth.
+func (w *walker) possible(n ast.Node, depth int) *shape {
+	if depth == 0 || !w.withinLimits(n.Pos(), 0) {
+		return unknown()
+	}
+	s := anything()
+	var parts []ast.Node
+	switch n := n.(type) {
+	case *ast.Field:
+		return w.possibleField(n, depth)
+	case *ast.StructLit, *ast.File:
+		for _, decl := range declarations(n) {
+			parts = append(parts, decl)
+		}
+	case *ast.Comprehension:
+		if parts = append(parts, n.Value); n.Fallback != nil {
+			parts = append(parts, n.Fallback.Body)
+		}
+	case *ast.EmbedDecl:
+		parts = append(parts, n.Expr)
+	case *ast.ParenExpr:
+		parts = append(parts, n.X)
+	case *ast.BinaryExpr:
+		if s.opaque = n.Op != token.AND && n.Op != token.OR; !s.opaque {
+			parts = append(parts, n.X, n.Y)
+		}
+	case *ast.Ident:
+		s.opaque = true
+		if fields, _, ok := w.topLevel(n); ok && !slices.Contains(w.entered, n.Pos()) {
+			w.entered = append(w.entered, n.Pos())
+			defer func() { w.entered = w.entered[:len(w.entered)-1] }()
+			for _, f := range fields {
+				parts = append(parts, f.Value)
+			}
+			depth = min(depth, 3) // It is opaque anyway, and may be a large definition.
+		}
+	case *ast.LetClause, *ast.Attribute, *ast.CommentGroup, *ast.Package, *ast.ImportDecl, *ast.BottomLit:
+	default:
+		s.opaque = true
+	}
+	for _, part := range parts {
+		s = both(s, w.possible(part, depth))
+	}
+	return s
+}
+
+func (w *walker) possibleField(f *ast.Field, depth int) *shape {
+	name, isIdent, err := ast.LabelName(f.Label)
+	switch {
+	case err != nil:
+		return &shape{kinds: cue.TopKind, opaque: true}
+	case isIdent && (name[0] == '#' || name[0] == '_'):
+		return anything()
+	}
+	child := w.possible(f.Value, depth-1)
+	child.derived = true
+	child.doc = describe(slices.DeleteFunc(slices.Clone(ast.Comments(f)), func(c *ast.CommentGroup) bool { return !c.Doc }))
+	return &shape{kinds: cue.TopKind, fields: []field{{name: name, shape: child}}}
+}
