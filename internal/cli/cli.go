@@ -23,9 +23,20 @@ const program = "function-cuegraph"
 // commands is the grammar. A command has a Run method, which may take a context.Context and a
 // *console, and a Help method that gives an example.
 type commands struct {
-	Serve  serveCmd  `cmd:"" default:"withargs" help:"Serve Crossplane's function calls. This is the default."`
-	Render renderCmd `cmd:"" help:"Print the resources that a module composes for an XR."`
-	UI     uiCommand `cmd:"" name:"ui" help:"Work with UI schemas: annotate, validate, explain, form."`
+	Serve   serveCmd   `cmd:"" default:"withargs" help:"Serve Crossplane's function calls. This is the default."`
+	Init    initCmd    `cmd:"" help:"Write a new module."`
+	Render  renderCmd  `cmd:"" help:"Print the resources that a module composes for an XR."`
+	Vet     vetCmd     `cmd:"" help:"Check a module's contract and graph, and hint at traps."`
+	Test    testCmd    `cmd:"" help:"Run a module's golden cases."`
+	Graph   graphCmd   `cmd:"" help:"Draw a module's graph, with each node's state."`
+	Diff    diffCmd    `cmd:"" help:"Show what a new version of a module would create, change and delete."`
+	XRD     xrdCmd     `cmd:"" name:"xrd" help:"Print the XRD of a module."`
+	Package packageCmd `cmd:"" help:"Write a Crossplane Configuration for a module."`
+	UI      uiCommand  `cmd:"" name:"ui" help:"Work with UI schemas: annotate, validate, explain, form."`
+
+	Completion completionCmd    `cmd:"" help:"Print the completion script for a shell."`
+	Complete   completeCmd      `cmd:"" name:"__complete" hidden:""`
+	Version    kong.VersionFlag `help:"Print the version."`
 }
 
 // Main runs the command that os.Args names, and returns the exit status.
@@ -41,7 +52,7 @@ func Main() int {
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
 		kong.BindTo(ctx, (*context.Context)(nil)),
 		kong.Bind(con),
-		kong.Vars{"module": moduleHelp},
+		kong.Vars{"module": moduleHelp, "version": program + " " + currentVersion()},
 	)
 	command, err := parser.Parse(os.Args[1:])
 	if err != nil {
