@@ -4,7 +4,7 @@ export PATH := $(TOOLS)/bin:$(PATH):/usr/sbin:/sbin
 install = hack/install-tools.sh $(TOOLS)
 
 # The build tags of the suites that need more than Go.
-TAGS = sources,browser,crossplane,e2e
+TAGS = sources,browser,crossplane,e2e,dist
 
 .PHONY: build test lint test-sources test-browser
 
@@ -28,3 +28,5 @@ test-sources:
 test-browser:
 	$(install) chromium
 	go test -count=1 -tags browser ./test/browser/...
+
+include hack/*.mk
