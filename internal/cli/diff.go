@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -65,16 +66,14 @@ func (c *diffCmd) Run(ctx context.Context, con *console) error {
 		}
 	}
 
-	results := make([]diff.Result, len(scenes))
-	for i, scene := range scenes {
-		if live {
-			results[i] = diff.Live(ctx, w.engine, resolved[0], scene)
-		} else {
-			results[i] = diff.Modules(ctx, w.engine, resolved[0], resolved[1], scene)
-		}
-		if ctx.Err() != nil {
-			return ctx.Err()
-		}
+	var results []diff.Result
+	if live {
+		results = diff.Live(ctx, w.engine, resolved[0], scenes)
+	} else {
+		results, err = diff.Modules(ctx, w.pool, w.engine, resolved[0], resolved[1], scenes)
+	}
+	if err := cmp.Or(ctx.Err(), err); err != nil {
+		return err
 	}
 	return c.report(con, results)
 }

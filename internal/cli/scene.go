@@ -79,17 +79,14 @@ func (s setting) forEach(con *console, names []string) ([]offline.Scene, error) 
 	if err != nil {
 		return nil, err
 	}
+	observed, err := offline.ByOwner(s.live, xrs)
+	if err != nil {
+		return nil, fmt.Errorf("--observed: %w", err)
+	}
 	scenes := make([]offline.Scene, len(xrs))
 	for i, xr := range xrs {
-		own := s.scene
-		own.XR = xr
-		live := slices.DeleteFunc(offline.OwnedBy(s.live, xr), func(o object.Object) bool {
-			return o.Annotation(offline.ResourceNameAnnotation) == "" && slices.ContainsFunc(xrs, func(other object.Object) bool { return o.Identity() == other.Identity() })
-		})
-		if own.Observed, err = offline.ByID(live, xr); err != nil {
-			return nil, fmt.Errorf("--observed: %w", err)
-		}
-		scenes[i] = own
+		scenes[i] = s.scene
+		scenes[i].XR, scenes[i].Observed = xr, observed[i]
 	}
 	return scenes, nil
 }

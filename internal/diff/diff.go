@@ -7,6 +7,7 @@ package diff
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -17,6 +18,8 @@ import (
 	"github.com/functioncuegraph/function-cuegraph/internal/offline"
 	"github.com/functioncuegraph/function-cuegraph/internal/reason"
 	"github.com/functioncuegraph/function-cuegraph/internal/source"
+	"github.com/functioncuegraph/function-cuegraph/internal/vet"
+	"github.com/functioncuegraph/function-cuegraph/internal/worker"
 )
 
 // An Action is what becomes of one resource.
@@ -55,21 +58,38 @@ type Resource struct {
 	Fields []Field  `json:"fields,omitempty"`
 }
 
-// Live compares what a module gives with the scene's observed resources.
-func Live(ctx context.Context, e *engine.Engine, m source.Resolved, scene offline.Scene) Result {
-	return compare(ctx, e, m, baseline{Scene: scene, live: true, redact: func(text string) string { return text }})
+// Live compares what a module gives with each scene's observed resources.
+func Live(ctx context.Context, e *engine.Engine, m source.Resolved, scenes []offline.Scene) []Result {
+	results := make([]Result, len(scenes))
+	for i, scene := range scenes {
+		results[i] = compare(ctx, e, m, baseline{Scene: scene, live: true, redact: func(text string) string { return text }})
+	}
+	return results
 }
 
-// Modules compares what a module gives with what an older one has made of the scene's XR.
-func Modules(ctx context.Context, e *engine.Engine, old, m source.Resolved, scene offline.Scene) Result {
-	b, err := settle(ctx, e, old, scene)
-	switch {
-	case err != nil:
-		return failure(scene, "the old module: ", err)
-	case old.Module.Digest == m.Module.Digest:
-		return Result{XR: scene.XR.Identity().String(), Resources: []Resource{}}
+// Modules compares what a module gives with what an older one has made of each scene's XR. e must
+// render with pool.
+func Modules(ctx context.Context, pool *worker.Pool, e *engine.Engine, old, m source.Resolved, scenes []offline.Scene) ([]Result, error) {
+	guards, err := vet.DroppedNodes(ctx, pool, old.Module)
+	if err != nil {
+		return nil, fmt.Errorf("the old module: %w", err)
 	}
-	return compare(ctx, e, m, b)
+	results := make([]Result, len(scenes))
+	for i, scene := range scenes {
+		switch b, fatal := settle(ctx, e, old, scene); {
+		case fatal != nil:
+			results[i] = failure(scene, "the old module: ", fatal)
+		case old.Module.Digest == m.Module.Digest:
+			results[i] = Result{XR: scene.XR.Identity().String(), Resources: []Resource{}}
+		default:
+			// With no statuses here, a guard hides a node that a cluster may have.
+			for _, hint := range guards {
+				b.unsettled = append(b.unsettled, "in the old module: "+hint.Place+": "+hint.Message)
+			}
+			results[i] = compare(ctx, e, m, b)
+		}
+	}
+	return results, nil
 }
 
 func failure(scene offline.Scene, whose string, err *reason.Error) Result {

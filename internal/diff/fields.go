@@ -107,9 +107,10 @@ func (w *walker) members(p place, old, owned, want any) {
 	olds, oldKeys := membersOf(old, byName)
 	owneds, _ := membersOf(owned, byName)
 	wants, wantKeys := membersOf(want, byName)
-	_, isList := old.([]any)
-	if isList && w.ownerUnknown {
-		owneds = olds // Others add fields to an object, but seldom items to its lists.
+	if _, isList := want.([]any); isList && w.ownerUnknown {
+		// Others add fields to an object, but seldom items to its lists.
+		owneds = maps.Clone(olds)
+		maps.DeleteFunc(owneds, func(key string, _ any) bool { return wants[key] != nil })
 	}
 	if byName {
 		shared := func(keys []string, other map[string]any) (kept []any) {

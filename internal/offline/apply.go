@@ -48,21 +48,3 @@ func Stored(o object.Object) object.Object {
 func Holds(o, live object.Object) bool {
 	return len(live) > 0 && string(o.Sorted()) == string(graph.Hold(live))
 }
-
-// OwnedBy returns the objects that may be xr's: those whose controller it is, and those with none.
-func OwnedBy(objects []object.Object, xr object.Object) []object.Object {
-	id := xr.Identity()
-	var owned []object.Object
-	for _, o := range objects {
-		foreign := false
-		for ref := range o.Get("metadata", "ownerReferences").Items() {
-			if ref.Get("controller").True() {
-				foreign = !ref.Get("kind").Is(id.Kind) || !ref.Get("name").Is(id.Name) || (id.Namespace != "" && o.Identity().Namespace != id.Namespace)
-			}
-		}
-		if !foreign {
-			owned = append(owned, o)
-		}
-	}
-	return owned
-}

@@ -9,15 +9,22 @@ import (
 	"github.com/functioncuegraph/function-cuegraph/internal/render"
 )
 
+const droppedNode = "dropped-node"
+
 // droppedNodes finds nodes that leave the graph, with no error and no wait, when a live value does.
 func (x *syntax) droppedNodes() []Hint {
 	var hints []Hint
+	var last ast.Node
 	x.walk(func(n ast.Node, around trail) {
+		if slices.Contains(around, last) {
+			return // One hint serves for all that is inside.
+		}
 		for _, decider := range x.deciders(n, around) {
 			if how, source, ok := x.softened(decider); ok {
-				hints = append(hints, Hint{"dropped-node", render.Place(n.Pos()),
+				hints = append(hints, Hint{droppedNode, render.Place(n.Pos()),
 					fmt.Sprintf("whether a node is in the graph depends on %s %s; if that value goes missing, the node can be dropped and its resource deleted", how, source),
 					"Read the value directly, so that the node waits for it and is held meanwhile, and order nodes with dependsOn."})
+				last = n
 				return
 			}
 		}

@@ -9,6 +9,7 @@ import (
 	"cuelang.org/go/cue"
 	"cuelang.org/go/cue/ast"
 
+	"github.com/functioncuegraph/function-cuegraph/internal/graph"
 	"github.com/functioncuegraph/function-cuegraph/internal/render"
 )
 
@@ -30,7 +31,8 @@ func (x *syntax) findDeclared() declared {
 		if !ok {
 			return
 		}
-		label, path := labelOf(field), around.path()
+		path := around.pathTo(field)
+		label, path := path[len(path)-1], path[:len(path)-1]
 		if _, isPattern := field.Label.(*ast.ListLit); isPattern || slices.Contains(path, "object") {
 			return
 		}
@@ -67,30 +69,52 @@ func literalOf(value ast.Expr) string {
 	return computed
 }
 
-// misspeltFields finds guards and defaults on fields that can never be there. CUE takes those for
-// an answer, where a plain reference would be an error.
+// misspeltFields finds references to fields that can never be there. Under a guard or a default, CUE
+// takes that for an answer. A plain reference fails, but only for an XR that takes its branch.
 func (x *syntax) misspeltFields() []Hint {
 	d := x.findDeclared()
 	var hints []Hint
-	x.walk(func(n ast.Node, _ trail) {
-		operand, ok := tested(n)
-		if !ok {
-			return
-		}
-		x.References(operand, func(r render.Reference) {
-			r = x.Trace(r)
+	for _, file := range x.Files() {
+		x.References(file, func(written render.Reference) {
+			r := x.Trace(written)
 			problem, meant := x.unknownStep(r, d)
-			if problem == "" {
+			// A let with a wrong name in it gets the hint, and not each use of it.
+			inherited := r
+			inherited.Steps = r.Steps[:len(r.Steps)-len(written.Steps)]
+			if earlier, _ := x.unknownStep(inherited, d); problem == "" || earlier != "" {
 				return
 			}
 			remedy := "Correct the name."
 			if meant != "" {
 				remedy = fmt.Sprintf("Correct the name; did you mean %s?", meant)
 			}
-			hints = append(hints, Hint{"misspelt-field", render.Place(n.Pos()), fmt.Sprintf("%s always counts as missing here, since %s", r, problem), remedy})
+			hints = append(hints, Hint{"misspelt-field", render.Place(written.Ident.Pos()), fmt.Sprintf("%s is never there, since %s", r, problem), remedy})
 		})
-	})
+	}
 	return hints
+}
+
+// impossibleReads returns the references of a graph's nodes that wait for a field which the input's
+// schema does not allow. No XR can give it, so these are errors.
+func (x *syntax) impossibleReads(g *graph.Graph) []string {
+	d := x.findDeclared()
+	forbidden := map[string]bool{}
+	for _, file := range x.Files() {
+		x.References(file, func(r render.Reference) {
+			if r = x.Trace(r); r.Root == render.Input && len(r.Steps) > 0 {
+				_, _, forbidden[r.String()] = x.unknownInput(r.Steps, d)
+			}
+		})
+	}
+	var problems []string
+	for i := range g.Nodes {
+		for _, w := range g.Nodes[i].Waits {
+			if forbidden[w.Reference] {
+				problems = append(problems, fmt.Sprintf("%s reads %s", &g.Nodes[i], w))
+			}
+		}
+	}
+	return problems
 }
 
 // unknownStep says why a reference cannot be found, if so, and which name is near the wrong one.
@@ -101,7 +125,10 @@ func (x *syntax) unknownStep(r render.Reference, d declared) (problem, meant str
 	steps := r.Steps
 	switch r.Root {
 	case render.Input:
-		return x.unknownInput(steps, d)
+		name, meant, forbidden := x.unknownInput(steps, d)
+		if forbidden || meant != "" {
+			return fmt.Sprintf("the input's schema has no field %q there", name), meant
+		}
 	case render.Composite:
 		return unknownObjectField(steps)
 	case render.Observed, render.Connections:
@@ -128,11 +155,12 @@ func among(step render.Step, names map[string]bool) (meant string, unknown bool)
 	return meant, meant != "" || !names[computed]
 }
 
-func (x *syntax) unknownInput(steps []render.Step, d declared) (problem, meant string) {
+// unknownInput returns the first step that the input's schema forbids, or declares a near miss of.
+func (x *syntax) unknownInput(steps []render.Step, d declared) (name, meant string, forbidden bool) {
 	schema := x.Schema()
 	if selectors := x.Graph().Path().Selectors(); len(selectors) > 1 { // #Render.input has the values under spec.
 		if steps[0].Name != "spec" {
-			return "", ""
+			return "", "", false
 		}
 		steps = steps[1:]
 	}
@@ -157,12 +185,12 @@ func (x *syntax) unknownInput(steps []render.Step, d declared) (problem, meant s
 			continue
 		}
 		meant = nearest(step.Name, slices.Sorted(maps.Keys(fields)))
-		if meant != "" || !schema.Allows(cue.Str(step.Name)) {
-			return fmt.Sprintf("the input's schema has no field %q there", step.Name), meant
+		if forbidden = !schema.Allows(cue.Str(step.Name)); forbidden || meant != "" {
+			return step.Name, meant, forbidden
 		}
 		schema = schema.LookupPath(cue.MakePath(cue.Str(step.Name).Optional()))
 	}
-	return "", ""
+	return "", "", false
 }
 
 // fieldsOf returns the fields that a schema declares, optional ones too.

@@ -32,7 +32,7 @@ func (x *syntax) undeclaredStatus() []Hint {
 	// The syntax has the fields in branches not taken, and the value has those that come by reference.
 	x.walk(func(n ast.Node, around trail) {
 		if field, ok := n.(*ast.Field); ok && isRegular(field) && !slices.ContainsFunc(around, computes) {
-			path := append(around.path(), labelOf(field))
+			path := around.pathTo(field)
 			for _, prefix := range [][]string{{"graph", "status"}, {"#Render", "output", "status"}} {
 				if len(path) > len(prefix) && slices.Equal(path[:len(prefix)], prefix) {
 					check(path[len(prefix):], render.Place(field.Pos()))

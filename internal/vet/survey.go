@@ -6,6 +6,7 @@ import (
 	"cuelang.org/go/cue"
 
 	"github.com/functioncuegraph/function-cuegraph/internal/object"
+	"github.com/functioncuegraph/function-cuegraph/internal/reason"
 	"github.com/functioncuegraph/function-cuegraph/internal/render"
 	"github.com/functioncuegraph/function-cuegraph/internal/worker"
 )
@@ -34,11 +35,13 @@ var surveyTask = worker.Define("vet", func(p *render.Program, options surveyOpti
 		scope, err := lookUp(api, "scope").String()
 		s.Namespaced = err != nil || strings.EqualFold(scope, "Namespaced")
 	}
+	x := newSyntax(p, options.Earlier)
 	if options.Outline {
 		s.Outline = *p.Outline()
+		if problems := x.impossibleReads(&s.Outline.Graph); len(problems) > 0 && s.Outline.Err == nil {
+			s.Outline.Err = reason.Errorf(reason.ModuleInvalid, "the module reads what its input's schema does not allow: %s. Correct the name, or declare the field", reason.List(problems, "; "))
+		}
 	}
-
-	x := newSyntax(p, options.Earlier)
 	for _, check := range []func() []Hint{x.droppedNodes, x.misspeltFields, x.eagerGuards, x.firstMatches, x.undeclaredStatus} {
 		s.Hints = append(s.Hints, check()...)
 	}

@@ -63,6 +63,9 @@ func (t trail) path() []string {
 	return path
 }
 
+// pathTo returns the path of a field at the trail's end.
+func (t trail) pathTo(field *ast.Field) []string { return append(slices.Clip(t), field).path() }
+
 // walk visits every node of the module, with the nodes around it.
 func (x *syntax) walk(visit func(ast.Node, trail)) {
 	var around trail
