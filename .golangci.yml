@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [sources, browser, crossplane, e2e]
+  build-tags: [sources, browser, crossplane, e2e, dist, bench]
   allow-serial-runners: true
 
 linters:

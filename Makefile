@@ -4,15 +4,18 @@ export PATH := $(TOOLS)/bin:$(PATH):/usr/sbin:/sbin
 install = hack/install-tools.sh $(TOOLS)
 
 # The build tags of the suites that need more than Go.
-TAGS = sources,browser,crossplane,e2e,dist
+TAGS = sources,browser,crossplane,e2e,dist,bench
 
-.PHONY: build test lint test-sources test-browser
+.PHONY: build test test-race lint test-sources test-browser test-render e2e bench
 
 build:
 	CGO_ENABLED=0 go build -o bin/function-cuegraph .
 
 test:
 	go test ./...
+
+test-race:
+	go test -race ./...
 
 lint:
 	$(install) golangci-lint
@@ -28,5 +31,23 @@ test-sources:
 test-browser:
 	$(install) chromium
 	go test -count=1 -tags browser ./test/browser/...
+
+# Every example under the real crossplane render.
+test-render:
+	$(install) crossplane registry cue
+	go test -count=1 -tags crossplane ./test/examples/...
+
+# Against a real Kubernetes API server and Crossplane. It has no network, so everything is built first.
+# Choose tests with RUN=PATTERN.
+e2e:
+	$(install) kubernetes crossplane registry cue
+	go build -o bin/e2e/function-cuegraph .
+	go test -c -tags e2e -o bin/e2e/e2e.test ./test/e2e
+	FUNCTION_CUEGRAPH_BINARY=$(CURDIR)/bin/e2e/function-cuegraph hack/control-plane.sh $(TOOLS)/bin \
+		bin/e2e/e2e.test -test.v -test.parallel 8 -test.timeout 15m -test.run '$(RUN)'
+
+# The figures in docs/performance.md. Linux only. Choose some with RUN=PATTERN.
+bench:
+	go test -count=1 -v -timeout 1h -tags bench -run '$(RUN)' ./test/bench
 
 include hack/*.mk
