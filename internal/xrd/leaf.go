@@ -73,7 +73,7 @@ func data(v cue.Value) *shape {
 	s := &shape{kinds: v.Kind(), from: []cue.Value{v}}
 	switch s.kinds {
 	case cue.StructKind:
-		s.closed = true
+		s.closed, s.ellipsis = true, v.IsClosed() && v.Allows(cue.AnyString)
 		for fields, _ := v.Fields(cue.Optional(true), cue.Patterns(true)); fields.Next(); {
 			if label := fields.Selector(); label.IsConstraint() {
 				s.ellipsis = true

@@ -44,6 +44,9 @@ type schema struct {
 	AdditionalProperties *schema            `yaml:"additionalProperties,omitempty"`
 }
 
+// mergeKey is the one name that the YAML encoder fails to quote, so a field of that name is left open.
+const mergeKey = "<<"
+
 // A number is written without an exponent when it is whole.
 type number float64
 
@@ -144,6 +147,10 @@ func (s *schema) setText(from *shape) {
 func (w writer) setFields(out *schema, s *shape, path object.Path) {
 	out.Properties = map[string]*schema{}
 	for _, f := range s.fields {
+		if f.name == mergeKey {
+			out.Open = true
+			continue
+		}
 		at := append(slices.Clip(path), f.name)
 		if f.kinds == cue.BottomKind || (f.enum != nil && len(f.enum) == 0 && !f.is(cue.NullKind)) {
 			// Deeper down, the struct that has the conflict may be one that an XR can do without.
@@ -168,7 +175,7 @@ func (w writer) setFields(out *schema, s *shape, path object.Path) {
 	others := s.undeclared()
 	switch {
 	case others == nil:
-	case len(out.Properties) > 0 || others.kinds == cue.TopKind || others.kinds == cue.BottomKind:
+	case len(s.fields) > 0 || others.kinds == cue.TopKind || others.kinds == cue.BottomKind:
 		out.Open = true // A structural schema cannot have both properties and additionalProperties.
 	default:
 		out.AdditionalProperties = w.schema(others, append(slices.Clip(path), "*"))

@@ -22,7 +22,7 @@ func (w *walker) statusSchema(p *render.Program) *schema {
 	status.Open, status.AdditionalProperties = false, nil // Crossplane ignores them here.
 
 	for _, name := range w.statusFields(p) {
-		if status.Properties[name] == nil {
+		if status.Properties[name] == nil && name != mergeKey {
 			status.Properties[name] = &schema{Open: true}
 		}
 	}

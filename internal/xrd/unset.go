@@ -83,7 +83,7 @@ func exact(v cue.Value, wholeIsInt bool) (any, bool) {
 		all := map[string]any{}
 		for fields, _ := v.Fields(); fields.Next(); {
 			value, ok := exact(fields.Value(), true)
-			if !ok {
+			if !ok || fields.Selector().Unquoted() == mergeKey {
 				return nil, false
 			}
 			all[fields.Selector().Unquoted()] = value
