@@ -137,6 +137,7 @@ func TestUpdateKeepsHowACaseWasSaved(t *testing.T) {
 	if !strings.HasPrefix(clean, text+"-- want.yaml --\n") {
 		t.Fatalf("the update has done more than add an expectation:\n%s", clean)
 	}
+	runIn(t, t.TempDir(), map[string]string{"m.cue": savedModule, "case.txtar": strings.ReplaceAll(clean, " --\n", " -- \n")}, "test m.cue case.txtar")
 	if diff := cmp.Diff(fromWindows(clean), update(fromWindows(text))); diff != "" {
 		t.Error(diff)
 	}

@@ -56,7 +56,11 @@ type section struct {
 	line int
 }
 
-var numbered = regexp.MustCompile(`^(?:([1-9][0-9]*)/)?(.*)$`)
+var (
+	// looseMarker begins a section to the eye, where txtar counts every space.
+	looseMarker = regexp.MustCompile(`(?m)^--[ \t]*(\S+\.yaml)[ \t]*--[ \t]*$`)
+	numbered    = regexp.MustCompile(`^(?:([1-9][0-9]*)/)?(.*)$`)
+)
 
 // Parse reads a case, and checks which sections it has.
 func Parse(data []byte) (*Case, error) {
@@ -65,7 +69,8 @@ func Parse(data []byte) (*Case, error) {
 	}
 	c := &Case{crlf: bytes.Contains(data, []byte("\r\n"))}
 	data, c.marked = bytes.CutPrefix(data, []byte(byteOrderMark))
-	c.archive = txtar.Parse(bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n")))
+	data = bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n"))
+	c.archive = txtar.Parse(looseMarker.ReplaceAll(data, []byte("-- $1 --")))
 
 	line := 1 + bytes.Count(c.archive.Comment, []byte("\n"))
 	for _, file := range c.archive.Files {

@@ -8,7 +8,6 @@ import (
 	"github.com/rogpeppe/go-internal/diff"
 
 	"github.com/functioncuegraph/function-cuegraph/internal/engine"
-	"github.com/functioncuegraph/function-cuegraph/internal/object"
 	"github.com/functioncuegraph/function-cuegraph/internal/offline"
 	"github.com/functioncuegraph/function-cuegraph/internal/reason"
 	"github.com/functioncuegraph/function-cuegraph/internal/source"
@@ -43,7 +42,12 @@ func (c *Case) Run(ctx context.Context, e *engine.Engine, m source.Resolved, sta
 			return mismatches, err
 		}
 		name := c.wantName(i)
-		if want := sections[wantSection].canonical(); !bytes.Equal(want, got) {
+		want, err := sections[wantSection].canonical()
+		if err != nil {
+			// An update must not replace it, since a mistyped marker may have put the author's inputs in it.
+			return mismatches, fmt.Errorf("%s: %w; correct the section, or empty it", name, err)
+		}
+		if !bytes.Equal(want, got) {
 			mismatches = append(mismatches, Mismatch{Reconcile: i + 1, Section: name, Diff: unified(name, want, got), got: got})
 		}
 		w.apply(result)
@@ -52,24 +56,16 @@ func (c *Case) Run(ctx context.Context, e *engine.Engine, m source.Resolved, sta
 }
 
 // canonical returns an expectation as it would be written, so that comments and layout do not count.
-// One that cannot be read comes back with the cause: it then differs, and an update replaces it.
-func (s section) canonical() []byte {
+func (s section) canonical() ([]byte, error) {
 	objects, err := s.objects()
-	var want object.Object
-	if err == nil {
-		want, err = only(objects)
-	}
-	if err == nil && len(want) == 0 {
-		return nil
-	}
-	var text []byte
-	if err == nil {
-		text, err = want.YAML()
-	}
 	if err != nil {
-		return fmt.Appendf(nil, "# This section cannot be read: %v\n%s", err, s.Data)
+		return nil, err
 	}
-	return text
+	want, err := only(objects)
+	if err != nil || len(want) == 0 {
+		return nil, err
+	}
+	return want.YAML()
 }
 
 func unified(name string, want, got []byte) string {

@@ -74,9 +74,14 @@ func (x *syntax) makesNodes(c *ast.Comprehension, around trail) bool {
 	if slices.Contains(path, "object") {
 		return false
 	}
+	_, inList := around[len(around)-1].(*ast.ListLit)
+	belowList := slices.ContainsFunc(around, func(n ast.Node) bool { _, ok := n.(*ast.ListLit); return ok })
+	if (inList && isNodes(path)) || (!belowList && unseenNodes(c.Value, path)) {
+		return true
+	}
 	// Outside a list, a field object right in the braces belongs to the node around them.
 	var own []ast.Node
-	if _, inList := around[len(around)-1].(*ast.ListLit); !inList {
+	if !inList {
 		own = fieldValues(c.Value, "object")
 	}
 	found := false
@@ -90,6 +95,24 @@ func (x *syntax) makesNodes(c *ast.Comprehension, around trail) bool {
 		return !found && (!isReference || !slices.ContainsFunc(r.Steps, func(s render.Step) bool { return s.Name == "object" || s.Name == "id" }))
 	})
 	return found
+}
+
+// unseenNodes reports whether a value at path gives nodes by an expression, such as an imported
+// definition, in which no field object need be in sight.
+func unseenNodes(value ast.Expr, path []string) bool {
+	s, isLiteral := value.(*ast.StructLit)
+	if !isLiteral {
+		return isNodes(path) || (len(path) > 0 && isNodes(path[:len(path)-1]))
+	}
+	return slices.ContainsFunc(s.Elts, func(decl ast.Decl) bool {
+		switch d := decl.(type) {
+		case *ast.Field:
+			return unseenNodes(d.Value, append(slices.Clip(path), labelOf(d)))
+		case *ast.EmbedDecl:
+			return isNodes(path)
+		}
+		return false
+	})
 }
 
 // softened returns the live value that expr depends on through a guard, a default or list.Contains,

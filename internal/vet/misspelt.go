@@ -33,7 +33,7 @@ func (x *syntax) findDeclared() declared {
 		}
 		path := around.pathTo(field)
 		label, path := path[len(path)-1], path[:len(path)-1]
-		if _, isPattern := field.Label.(*ast.ListLit); isPattern || slices.Contains(path, "object") {
+		if isPattern(field) || slices.ContainsFunc(around, isPattern) || slices.Contains(path, "object") {
 			return
 		}
 		parent := ""
@@ -58,6 +58,15 @@ func (x *syntax) findDeclared() declared {
 		d.ids[id] = true
 	}
 	return d
+}
+
+// isPattern reports whether n is a constraint such as [ID=string]: {id: ID}, which declares nothing.
+func isPattern(n ast.Node) bool {
+	field, ok := n.(*ast.Field)
+	if ok {
+		_, ok = field.Label.(*ast.ListLit)
+	}
+	return ok
 }
 
 func literalOf(value ast.Expr) string {

@@ -23,6 +23,8 @@ type survey struct {
 	Warnings []string
 	// Outline is there if it was asked for.
 	Outline render.Output
+	// Group and Kind are those of #API, if it gives them.
+	Group, Kind string
 	// Namespaced says that #API declares a namespaced XR.
 	Namespaced bool
 	// Written has as much of each node's type and namespace as no XR can change.
@@ -32,6 +34,8 @@ type survey struct {
 var surveyTask = worker.Define("vet", func(p *render.Program, options surveyOptions) (survey, error) {
 	s := survey{Warnings: p.Info.Warnings, Written: writtenIdentities(p)}
 	if api := p.Root().LookupPath(cue.MakePath(cue.Def("#API"))); api.Exists() {
+		s.Group, _ = lookUp(api, "group").String()
+		s.Kind, _ = lookUp(api, "kind").String()
 		scope, err := lookUp(api, "scope").String()
 		s.Namespaced = err != nil || strings.EqualFold(scope, "Namespaced")
 	}

@@ -8,6 +8,7 @@ package vet
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 	"strconv"
@@ -123,6 +124,10 @@ func (r *Report) checkOutline(s survey, earlier graph.Resources) {
 }
 
 func (r *Report) checkResult(s survey, xr object.Identity, result *engine.Result) {
+	if s.Group != "" && s.Kind != "" && (xr.Group() != s.Group || xr.Kind != s.Kind) {
+		r.Warnings = append(r.Warnings, Finding{XR: xr.String(), Reason: reason.InputInvalid,
+			Message: fmt.Sprintf("the XR is a %s of %s, but the module's #API declares a %s of %s", xr.Kind, xr.APIVersion, s.Kind, s.Group)})
+	}
 	for _, w := range result.Warnings {
 		if !slices.Contains(s.Warnings, w.Message) {
 			r.Warnings = append(r.Warnings, Finding{XR: xr.String(), Reason: w.Reason, Message: w.Message})
