@@ -66,3 +66,17 @@ func Run(t testing.TB, dir, program string, args ...string) string {
 	}
 	return string(out)
 }
+
+// WriteFiles writes files, by slash-separated path, beneath dir.
+func WriteFiles(t testing.TB, dir string, files map[string]string) {
+	t.Helper()
+	for name, text := range files {
+		path := filepath.Join(dir, filepath.FromSlash(name))
+		if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+			t.Fatal(err)
+		}
+		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+}

@@ -1,0 +1,104 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/functioncuegraph/function-cuegraph/internal/object"
+	"github.com/functioncuegraph/function-cuegraph/test/harness"
+)
+
+// schemaCases have, for each example, a field that gets a default, and a change of its XR that is refused.
+var schemaCases = map[string]struct{ defaulted, want, bad string }{
+	"configmap":  {bad: "flags: {giftCards: maybe}"},
+	"inline":     {"pods", "20", "pods: 0"},
+	"network":    {"cidr", "10.0.0.0/16", "subnets: {a: nonsense}"},
+	"oci":        {"schedule", "@daily", "args: [1]"},
+	"webapp":     {"replicas", "2", "database: {storage: lots}"},
+	"webservice": {"port", "8080", "replicas: 101"},
+}
+
+const ec2 = "ec2.aws.m.upbound.io/v1beta1"
+
+var ec2Kinds = []string{"VPC", "InternetGateway", "RouteTable", "Route", "Subnet", "RouteTableAssociation"}
+
+func examples(t *testing.T) {
+	registry := harness.StartRegistry(t)
+	for _, kind := range ec2Kinds {
+		defineKind(t, ec2, kind, "Namespaced")
+	}
+	for _, e := range harness.Examples(t) {
+		t.Run(e.Name, func(t *testing.T) {
+			xrd := apply(t, e.Read(t, "xrd.yaml"))
+			awaitCondition(t, xrd, "Established", "True")
+			crd := get(t, object.Identity{APIVersion: "apiextensions.k8s.io/v1", Kind: "CustomResourceDefinition", Name: xrd.Name})
+			if !strings.Contains(crd.Annotation("stacks.crossplane.io/ui-spec"), "items:") {
+				t.Errorf("the CRD's annotations are %v", crd.Get("metadata", "annotations").Any())
+			}
+			checkSchema(t, e)
+
+			apply(t, e.Composition(t, registry))
+			if e.Path("required.yaml") != "" {
+				apply(t, e.Read(t, "required.yaml"))
+			}
+			awaitReady(t, apply(t, e.Read(t, "xr.yaml")))
+		})
+	}
+
+	inDefault := func(apiVersion, kind, name string) object.Identity {
+		return object.Identity{APIVersion: apiVersion, Kind: kind, Namespace: "default", Name: name}
+	}
+	vpcID := "id-" + list(t, inDefault(ec2, "VPC", ""))[0].Identity().Name
+	awaitField(t, inDefault("platform.example.org/v1alpha1", "Network", "prod"), "status.vpcId", vpcID)
+	awaitField(t, list(t, inDefault(ec2, "Subnet", ""))[1].Identity(), "spec.forProvider.vpcId", vpcID)
+	awaitField(t, inDefault("platform.example.org/v1alpha1", "WebApp", "shop"), "status.url", "http://shop.default.svc")
+	awaitField(t, inDefault("v1", "Secret", "shop-db-client"), "data.PGPASSWORD", "b25seS1hbi1leGFtcGxl")
+}
+
+func checkSchema(t *testing.T, e harness.Example) {
+	c, xr := schemaCases[e.Name], parse(t, e.Read(t, "xr.yaml"))[0]
+	spec := xr.Get("spec").Object()
+	status, stored := tryApply(t, xr.With(spec.Without(c.defaulted), "spec"), "&dryRun=All")
+	if got := fmt.Sprint(stored.Get("spec", c.defaulted).Any()); status >= 300 || (c.defaulted != "" && got != c.want) {
+		t.Errorf("spec.%s defaults to %s, want %s: %v", c.defaulted, got, c.want, stored.Map())
+	}
+	bad := xr.With(object.Merge(spec, parse(t, c.bad)[0]), "spec")
+	path := pathOf(object.Identity{APIVersion: xr.Identity().APIVersion, Kind: xr.Identity().Kind, Namespace: xr.Identity().Namespace})
+	if status, answer := send(t, http.MethodPost, path+"?dryRun=All", "application/json", bad); status != http.StatusUnprocessableEntity {
+		t.Errorf("%s gives status %d: %v", c.bad, status, answer.Map())
+	}
+}
+
+// awaitReady plays the controllers of what an XR composes, until the XR is ready.
+func awaitReady(t *testing.T, id object.Identity) {
+	t.Helper()
+	await(t, id, "ready", func(xr object.Object) bool {
+		for ref := range xr.Get("spec", "crossplane", "resourceRefs").Items() {
+			composed := object.Identity{APIVersion: ref.Get("apiVersion").Text(), Kind: ref.Get("kind").Text(), Namespace: id.Namespace, Name: ref.Get("name").Text()}
+			if composed.APIVersion == "v1" || strings.HasSuffix(composed.Kind, "Usage") {
+				continue
+			}
+			if live := get(t, composed); live != nil && !live.Get("status", "conditions").Exists() && healthyStatus(live) != "" {
+				setStatus(t, composed, healthyStatus(live))
+			}
+		}
+		return strings.HasPrefix(condition(xr, "Ready"), "True") && strings.HasPrefix(condition(xr, "GraphReady"), "True")
+	})
+}
+
+func healthyStatus(live object.Object) string {
+	switch id := live.Identity(); {
+	case id.Kind == "Deployment":
+		return fmt.Sprintf("{observedGeneration: %v, replicas: %v, updatedReplicas: %[2]v, readyReplicas: %[2]v, availableReplicas: %[2]v, conditions: [{type: Available, status: 'True'}]}",
+			live.Get("metadata", "generation").Any(), live.Get("spec", "replicas").Any())
+	case id.Kind == "Job":
+		return "{succeeded: 1, startTime: '2030-01-01T00:00:00Z', completionTime: '2030-01-01T00:01:00Z', conditions: [{type: SuccessCriteriaMet, status: 'True'}, {type: Complete, status: 'True'}]}"
+	case id.APIVersion == ec2:
+		return "{atProvider: {id: id-" + id.Name + "}, conditions: [{type: Ready, status: 'True'}]}"
+	}
+	return ""
+}

@@ -1,0 +1,225 @@
+//go:build e2e
+
+// Package e2e tests the function under a real Crossplane and API server. No controller runs there, so
+// the tests write each status themselves, and stand in for a slow deletion with a finalizer.
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/functioncuegraph/function-cuegraph/internal/object"
+	"github.com/functioncuegraph/function-cuegraph/test/harness"
+)
+
+const (
+	group = "test.example.org/v1"
+	// interval is the function's --resolve-interval, and so how often each XR is reconciled.
+	interval = 3 * time.Second
+)
+
+// function is the one server that Crossplane calls.
+type function struct {
+	*harness.Server
+	// owner is the test that outlives every restart.
+	owner    *testing.T
+	cacheDir string
+	oldLogs  string
+}
+
+func (f *function) start() {
+	cmd := exec.Command(harness.Binary(f.owner), "--debug", "--metrics-address=", "--address="+os.Getenv("FUNCTION_ADDRESS"), "--resolve-interval="+interval.String())
+	cmd.Env = append(os.Environ(), "PEQUOD_CACHE_DIR="+f.cacheDir)
+	f.Server = harness.StartCommand(f.owner, cmd)
+}
+
+func (f *function) restart() {
+	f.Kill()
+	f.oldLogs += f.Log()
+	f.start()
+}
+
+var server *function
+
+func TestControlPlane(t *testing.T) {
+	server = &function{owner: t, cacheDir: t.TempDir()}
+	server.start()
+	apply(t, harness.Example{Dir: harness.Root()}.Read(t, "test/e2e/testdata/xrds.yaml"))
+	for kind, scope := range map[string]string{"Part": "Namespaced", "ClusterPart": "Cluster"} {
+		defineKind(t, group, kind, scope)
+	}
+
+	// This one restarts the function, so it runs alone.
+	t.Run("faults delete nothing", faultsDeleteNothing)
+	for name, test := range map[string]func(*testing.T){
+		"ordered deletion of an XR":      orderedDeletionOfAnXR,
+		"ordered deletion across scopes": orderedDeletionAcrossScopes,
+		"ordered deletion of nodes":      orderedDeletionOfNodes,
+		"three levels come up in order":  threeLevelsComeUpInOrder,
+		"a value flows and vanishes":     aValueFlowsAndVanishes,
+		"holding changes nothing":        holdingChangesNothing,
+		"dropping and renaming":          droppingAndRenaming,
+		"a guard outlives an outage":     aGuardOutlivesAnOutage,
+		"a create node stays":            aCreateNodeStays,
+		"a settled XR is quiet":          aSettledXRIsQuiet,
+		"secrets stay secret":            secretsStaySecret,
+		"requirements":                   requirements,
+		"a claim":                        aClaim,
+		"two steps":                      twoSteps,
+		"taking over":                    takingOver,
+		"examples":                       examples,
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			test(t)
+		})
+	}
+}
+
+// defineKind installs a CRD that takes any spec and status.
+func defineKind(t *testing.T, apiVersion, kind, scope string) {
+	g, version, _ := strings.Cut(apiVersion, "/")
+	plural := strings.ToLower(kind) + "s"
+	awaitCondition(t, apply(t, fmt.Sprintf(`
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: %s.%s}
+spec:
+  group: %[2]s
+  scope: %s
+  names: {kind: %s, plural: %[1]s}
+  versions:
+  - {name: %[5]s, served: true, storage: true, subresources: {status: {}}, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}
+`, plural, g, scope, kind, version)), "Established", "True")
+}
+
+// A stack is one XR, with a namespace, a Composition and a module in a ConfigMap, all of its own.
+type stack struct {
+	*testing.T
+	name string
+	xr   object.Identity
+}
+
+var stacks atomic.Int32
+
+func newStack(t *testing.T) *stack {
+	s := &stack{T: t, name: fmt.Sprint("stack", stacks.Add(1))}
+	apply(t, "{apiVersion: v1, kind: Namespace, metadata: {name: "+s.name+"}}")
+	return s
+}
+
+// setModule replaces the module. In it, (#Part & {#name: "x"}) is a node for the Part x.
+func (s *stack) setModule(text string) {
+	apply(s.T, fmt.Sprintf("{apiVersion: v1, kind: ConfigMap, metadata: {name: module, namespace: %s}, data: {main.cue: %q, part.cue: %q}}", s.name, text, `
+#Part: {
+	#name: string
+	object: {apiVersion: "test.example.org/v1", kind: "Part", metadata: name: #name, spec: {...}}
+	readyWhen: *{type: "auto"} | _
+	...
+}`))
+}
+
+func (s *stack) fromConfigMap() string {
+	return "cueRef: {type: configmap, ref: " + s.name + "/module}"
+}
+
+// setSteps replaces the Composition. Each step is the fields of an input's spec.
+func (s *stack) setSteps(kind string, steps ...string) {
+	var pipeline []string
+	for i, spec := range steps {
+		pipeline = append(pipeline, fmt.Sprintf(
+			"{step: step%d, functionRef: {name: function-cuegraph}, input: {apiVersion: cuegraph.fn.crossplane.io/v1beta1, kind: Input, spec: {%s}}}", i, spec))
+	}
+	apply(s.T, fmt.Sprintf(
+		"{apiVersion: apiextensions.crossplane.io/v1, kind: Composition, metadata: {name: %s}, spec: {compositeTypeRef: {apiVersion: %s, kind: %s}, mode: Pipeline, pipeline: [%s]}}",
+		s.name, group, kind, strings.Join(pipeline, ", ")))
+}
+
+// create creates the namespaced XR.
+func (s *stack) create() {
+	s.xr = apply(s.T, fmt.Sprintf("{apiVersion: %s, kind: Stack, metadata: {name: %s, namespace: %[2]s}, spec: {size: 1, crossplane: {compositionRef: {name: %[2]s}}}}", group, s.name))
+}
+
+// start creates a namespaced XR for a module.
+func start(t *testing.T, module string) *stack {
+	s := newStack(t)
+	s.setModule(module)
+	s.setSteps("Stack", s.fromConfigMap())
+	s.create()
+	return s
+}
+
+func (s *stack) object(apiVersion, kind, name string) object.Identity {
+	return object.Identity{APIVersion: apiVersion, Kind: kind, Namespace: s.name, Name: name}
+}
+
+func (s *stack) part(name string) object.Identity { return s.object(group, "Part", name) }
+
+func readyStatus(status string) string {
+	return fmt.Sprintf("{conditions: [{type: Ready, status: %q, reason: Test}]}", status)
+}
+
+func (s *stack) makeReady(names ...string) {
+	s.Helper()
+	for _, name := range names {
+		setStatus(s.T, s.part(name), readyStatus("True"))
+	}
+}
+
+func (s *stack) awaitGraph(want string) object.Object {
+	s.Helper()
+	return awaitCondition(s.T, s.xr, "GraphReady", want)
+}
+
+// reconciles waits for the function to be called twice more for the XR, so that a whole reconcile has
+// seen all that the test did before. It is what makes "nothing happened" mean something.
+func (s *stack) reconciles() {
+	s.Helper()
+	calls := func() int { return strings.Count(server.Log(), fmt.Sprintf(`"xr":%q`, s.xr.String())) }
+	for range 2 {
+		time.Sleep(interval / 2) // Past the further calls of one reconcile.
+		before := calls()
+		harness.Eventually(s.T, patience, func() string {
+			if calls() > before {
+				return ""
+			}
+			return "the XR is not reconciled"
+		})
+	}
+}
+
+// snapshot returns a check that the objects are still the same ones, and have not been written to.
+func (s *stack) snapshot(ids ...object.Identity) (unchanged func(when string)) {
+	s.Helper()
+	before := make([]object.Object, len(ids))
+	for i, id := range ids {
+		before[i] = awaitExists(s.T, id)
+	}
+	return func(when string) {
+		s.Helper()
+		s.reconciles()
+		for i, id := range ids {
+			after := get(s.T, id)
+			if version := after.Get("metadata", "resourceVersion").Text(); version != before[i].Get("metadata", "resourceVersion").Text() {
+				was, _ := before[i].YAML()
+				is, _ := after.YAML()
+				s.Fatalf("%s, %s has changed from:\n%s\nto:\n%s", when, id, was, is)
+			}
+		}
+	}
+}
+
+func uid(o object.Object) string { return o.Get("metadata", "uid").Text() }
+
+// events returns the messages of the events in the stack's namespace, by reason.
+func (s *stack) events() (events []string) {
+	for _, e := range list(s.T, s.object("v1", "Event", "")) {
+		events = append(events, e.Get("reason").Text()+": "+e.Get("message").Text())
+	}
+	return events
+}
