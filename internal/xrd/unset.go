@@ -31,9 +31,11 @@ func (f field) needed() bool {
 		return true
 	case f.kinds == cue.StructKind:
 		return !f.marked && slices.ContainsFunc(f.fields, field.needed)
+	case f.marked && f.is(cue.StructKind|cue.ListKind):
+		return false // Other fields may complete the default.
 	}
 	_, complete := f.unset()
-	return !complete && !(f.marked && f.is(cue.StructKind|cue.ListKind)) && len(f.from) > 0
+	return !complete && len(f.from) > 0
 }
 
 // constant returns the JSON value that f has in every XR that leaves it out, or nil.

@@ -3,9 +3,11 @@ package xrd
 import (
 	"cmp"
 	"slices"
+	"sync"
 
 	"cuelang.org/go/cue"
 	"cuelang.org/go/cue/ast"
+	"cuelang.org/go/cue/cuecontext"
 	"cuelang.org/go/cue/token"
 
 	"github.com/functioncuegraph/function-cuegraph/internal/reason"
@@ -232,9 +234,9 @@ func (w *walker) mayBeScalar(d ast.Decl) bool {
 	})
 }
 
-func matchesAll(names cue.Value) bool {
-	return names.Subsume(names.Context().CompileString("string")) == nil
-}
+var anyString = sync.OnceValue(func() cue.Value { return cuecontext.New().CompileString("string") })
+
+func matchesAll(names cue.Value) bool { return names.Subsume(anyString()) == nil }
 
 func (w *walker) list(v cue.Value, syntax *ast.ListLit, at position) *shape {
 	s := &shape{kinds: cue.ListKind, items: &shape{}}

@@ -80,7 +80,10 @@ func (r repository) get(t *testing.T, path string, read func(*http.Response) err
 	t.Helper()
 	req := must(http.NewRequestWithContext(t.Context(), http.MethodGet, string(r)+path, nil))
 	req.Header.Set("Accept", oci.MediaTypeImageManifest+", application/vnd.docker.distribution.manifest.v2+json")
-	rsp := must(http.DefaultClient.Do(req))
+	rsp, err := http.DefaultClient.Do(req)
+	if err != nil {
+		t.Fatal(err)
+	}
 	defer rsp.Body.Close()
 	if rsp.StatusCode != http.StatusOK {
 		t.Fatalf("%s: %s", req.URL, rsp.Status)
