@@ -91,7 +91,7 @@ func TestSavedFormsGiveTheSameResult(t *testing.T) {
 	}
 	run := func(t *testing.T, module, xr, live string) (out string) {
 		files := map[string]string{"m.cue": module, "xr.yaml": xr, "live.yaml": live}
-		for _, command := range []string{"vet", "graph", "diff"} {
+		for _, command := range []string{"render", "vet", "graph", "diff"} {
 			out += runIn(t, t.TempDir(), files, command+" --observed live.yaml m.cue xr.yaml")
 		}
 		return out

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"testing"
+	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
 
@@ -37,7 +38,7 @@ func TestScripts(t *testing.T) {
 				Dir:                 filepath.Join("testdata", dir.Name()),
 				UpdateScripts:       *update,
 				RequireExplicitExec: true,
-				Cmds:                map[string]func(*testscript.TestScript, bool, []string){"status": status},
+				Cmds:                map[string]func(*testscript.TestScript, bool, []string){"status": status, "await": await},
 				Setup: func(env *testscript.Env) error {
 					env.Setenv("PROJECT", project)
 					env.Setenv("PEQUOD_CACHE_DIR", filepath.Join(env.WorkDir, ".cache"))
@@ -63,4 +64,18 @@ func status(ts *testscript.TestScript, negated bool, args []string) {
 	if strconv.Itoa(got) != args[0] {
 		ts.Fatalf("exit status %d, want %s", got, args[0])
 	}
+}
+
+// await is the script command "await FILE": wait until a program in the background has created FILE.
+func await(ts *testscript.TestScript, negated bool, args []string) {
+	if negated || len(args) != 1 {
+		ts.Fatalf("usage: await FILE")
+	}
+	for range 3000 {
+		if _, err := os.Stat(ts.MkAbs(args[0])); err == nil {
+			return
+		}
+		time.Sleep(10 * time.Millisecond)
+	}
+	ts.Fatalf("%s has not appeared", args[0])
 }

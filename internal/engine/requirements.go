@@ -57,9 +57,11 @@ func (c *call) answerModule(requires []graph.Requirement) (map[string]answer, er
 		}
 		s := r.Selector
 		confined := c.namespace != "" && !c.AllowCrossNamespace
-		if !r.HasNamespace {
+		// With a namespace, Crossplane matches no cluster-scoped object by its labels.
+		if !r.HasNamespace && !s.IsClusterScoped() {
 			s.Namespace = c.namespace
-		} else if confined && s.Namespace != "" && s.Namespace != c.namespace {
+		}
+		if confined && s.Namespace != "" && s.Namespace != c.namespace {
 			problems = append(problems, fmt.Sprintf(
 				"requires.%s (%s) asks for the namespace %q, but a namespaced XR may read only its own, %q. Remove the namespace, or run the function with --allow-cross-namespace-requires",
 				r.Name, r.Place, s.Namespace, c.namespace))
@@ -99,6 +101,9 @@ func describeSelector(s graph.Selector) string {
 	text := fmt.Sprintf("a %s with the labels {%s}", s.Kind, strings.Join(labels, ", "))
 	if s.Namespace != "" {
 		text += " in " + s.Namespace
+		if strings.Contains(s.Group(), ".") {
+			text += ` (a cluster-scoped kind needs namespace: "")`
+		}
 	}
 	return text
 }

@@ -179,21 +179,24 @@ func requirements(t *testing.T) {
 ---
 {apiVersion: v1, kind: ConfigMap, metadata: {name: theirs, namespace: %[2]s, labels: {for: %[1]s}}}
 ---
-{apiVersion: %[3]s, kind: ClusterPart, metadata: {name: %[1]s, labels: {for: %[1]s}}}`, s.name, other.name, group))
+{apiVersion: %[3]s, kind: ClusterPart, metadata: {name: %[1]s, labels: {for: %[1]s}}}
+---
+{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: %[1]s, labels: {for: %[1]s}}}`, s.name, other.name, group))
 	s.setModule(fmt.Sprintf(`
 _labels: "for": %q
 graph: requires: {
 	maps: {apiVersion: "v1", kind: "ConfigMap", matchLabels: _labels}
 	everywhere: {apiVersion: "v1", kind: "ConfigMap", matchLabels: _labels, namespace: "", optional: true}
 	byName: {apiVersion: "test.example.org/v1", kind: "ClusterPart", name: %[1]q}
-	byLabels: {apiVersion: "test.example.org/v1", kind: "ClusterPart", matchLabels: _labels}
+	byLabels: {apiVersion: "test.example.org/v1", kind: "ClusterPart", matchLabels: _labels, namespace: ""}
+	knownKind: {apiVersion: "rbac.authorization.k8s.io/v1", kind: "ClusterRole", matchLabels: _labels}
 }
 graph: nodes: a: #Part & {#name: "a", object: spec: {
 	maps: [for m in required.maps {m.metadata.name}]
-	counts: [len(required.everywhere), len(required.byLabels)]
+	counts: [len(required.everywhere), len(required.byLabels), len(required.knownKind)]
 	name: required.byName.metadata.name
 }}`, s.name))
 	s.setSteps("Stack", s.fromConfigMap())
 	s.create()
-	awaitField(t, s.part("a"), "spec", "map[counts:[0 1] maps:[mine] name:"+s.name+"]")
+	awaitField(t, s.part("a"), "spec", "map[counts:[0 1 1] maps:[mine] name:"+s.name+"]")
 }
