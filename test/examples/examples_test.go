@@ -79,6 +79,6 @@ func TestModulesInYAMLAreTheOnesInTheirFiles(t *testing.T) {
 
 func TestTheREADMEsFirstCommand(t *testing.T) {
 	readme := harness.Example{Dir: harness.Root()}.Read(t, "README.md")
-	command := strings.Fields(regexp.MustCompile(`(?m)^go run \. (.*)$`).FindStringSubmatch(readme)[1])
+	command := strings.Fields(regexp.MustCompile(`(?m)^go run \. ([^#\n]*)`).FindStringSubmatch(readme)[1])
 	checkKinds(t, harness.Example{Name: "webservice"}, parse(t, harness.Run(t, harness.Root(), harness.Binary(t), command...)))
 }
