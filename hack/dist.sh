@@ -21,8 +21,7 @@ for platform; do
   echo "dist: building $name" >&2
   mkdir "$stage/$name"
   cp LICENSE "$stage/$name"
-  CGO_ENABLED=0 GOOS=$os GOARCH=$arch go build -trimpath \
-    -ldflags "-s -w -X github.com/functioncuegraph/function-cuegraph/internal/cli.version=$version" -o "$stage/$name/" .
+  hack/build.sh "$stage/$name/" "$version" "$os" "$arch"
 
   if [[ $os == windows ]]; then
     archive=$name.zip

@@ -19,8 +19,7 @@ mkdir "$stage/root" "$stage/examples"
 cp crossplane.yaml package/cuegraph.fn.crossplane.io_*.yaml "$stage/root"
 
 for arch; do
-  CGO_ENABLED=0 GOOS=linux GOARCH=$arch go build -trimpath \
-    -ldflags "-s -w -X github.com/functioncuegraph/function-cuegraph/internal/cli.version=$version" -o "$stage/binary" .
+  hack/build.sh "$stage/binary" "$version" linux "$arch"
   go run ./hack/image "$arch" "$stage/binary" >"$stage/image.tar"
   crossplane xpkg build --package-root "$stage/root" --examples-root "$stage/examples" \
     --embed-runtime-image-tarball "$stage/image.tar" --package-file "$output/function-cuegraph-$arch.xpkg"

@@ -8,13 +8,6 @@ import (
 	"github.com/functioncuegraph/function-cuegraph/internal/render"
 )
 
-// legacyFields are those that Crossplane adds to the spec of a legacy XR. Other XRs have spec.crossplane.
-var legacyFields = []string{
-	"compositionRef", "compositionSelector", "compositionRevisionRef", "compositionRevisionSelector",
-	"compositionUpdatePolicy", "compositeDeletePolicy", "claimRef", "resourceRefs", "environmentConfigRefs",
-	"writeConnectionSecretToRef", "publishConnectionDetailsTo",
-}
-
 // A moduleInput is the module's input, and where its parts came from.
 type moduleInput struct {
 	values render.Values
@@ -36,7 +29,7 @@ func (c *call) gatherInput(reads render.Reads) (moduleInput, error) {
 	if slices.Equal(c.step.inputPath, object.Path{"spec"}) {
 		owned := []string{"crossplane"}
 		if !input.Get("crossplane").Exists() {
-			owned = append(owned, legacyFields...)
+			owned = append(owned, object.LegacyFields()...)
 		}
 		input = input.Without(slices.DeleteFunc(owned, func(name string) bool { return slices.Contains(reads.InputFields, name) })...)
 	}

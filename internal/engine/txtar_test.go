@@ -166,7 +166,9 @@ func runCase(t *testing.T, archive *txtar.Archive, dir string) string {
 
 func describe(t *testing.T, req *engine.Request, r *engine.Result, show bool) string {
 	var b strings.Builder
-	printf := func(format string, args ...any) { b.WriteString(strings.TrimSpace(fmt.Sprintf(format, args...)) + "\n") }
+	printf := func(format string, args ...any) {
+		b.WriteString(strings.TrimSpace(fmt.Sprintf(format, args...)) + "\n")
+	}
 	compact := func(o object.Object) string {
 		data, err := json.Marshal(o.Map())
 		if err != nil {

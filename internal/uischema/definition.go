@@ -102,9 +102,5 @@ func ownedFields(scope string) []string {
 	if scope != "LegacyCluster" {
 		return []string{"crossplane"}
 	}
-	return []string{
-		"compositionRef", "compositionSelector", "compositionRevisionRef", "compositionRevisionSelector",
-		"compositionUpdatePolicy", "compositeDeletePolicy", "claimRef", "resourceRef", "resourceRefs",
-		"environmentConfigRefs", "writeConnectionSecretToRef", "publishConnectionDetailsTo",
-	}
+	return append(object.LegacyFields(), "resourceRef") // A claim has that one.
 }

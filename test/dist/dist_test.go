@@ -13,7 +13,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/functioncuegraph/function-cuegraph/internal/object"
 	"github.com/functioncuegraph/function-cuegraph/test/harness"
 )
 
@@ -29,12 +28,12 @@ func TestArchive(t *testing.T) {
 	harness.Run(t, harness.Root(), "make", "dist", "DIST="+output, "VERSION="+version, "PLATFORMS="+runtime.GOOS+"/"+runtime.GOARCH)
 
 	archive := fmt.Sprintf("function-cuegraph_%s_%s_%s.tar.gz", version, runtime.GOOS, runtime.GOARCH)
-	want := fmt.Sprintf("%x  %s\n", sha256.Sum256(read(t, output, archive)), archive)
-	if got := string(read(t, output, "checksums.txt")); got != want {
+	want := fmt.Sprintf("%x  %s\n", sha256.Sum256([]byte(harness.ReadFile(t, output, archive))), archive)
+	if got := harness.ReadFile(t, output, "checksums.txt"); got != want {
 		t.Errorf("checksums.txt is %q, want %q", got, want)
 	}
 	harness.Run(t, unpacked, "tar", "-xzf", filepath.Join(output, archive))
-	if !slices.Equal(read(t, unpacked, "LICENSE"), read(t, harness.Root(), "LICENSE")) {
+	if harness.ReadFile(t, unpacked, "LICENSE") != harness.ProjectFile(t, "LICENSE") {
 		t.Error("the archive's LICENSE is not the project's")
 	}
 	checkBinary(t, filepath.Join(unpacked, "function-cuegraph"))
@@ -83,35 +82,17 @@ func checkBinary(t *testing.T, binary string) {
 	}
 
 	const xr = "example/webservice/xr.yaml"
-	if err := os.MkdirAll(filepath.Join(dir, filepath.Dir(xr)), 0o700); err != nil {
-		t.Fatal(err)
-	}
-	if err := os.WriteFile(filepath.Join(dir, xr), read(t, harness.Root(), xr), 0o600); err != nil {
-		t.Fatal(err)
-	}
+	harness.WriteFiles(t, dir, map[string]string{xr: harness.ProjectFile(t, xr)})
 	checkRender(t, harness.Run(t, dir, binary, "render", "embedded:webservice", xr))
 }
 
 func checkRender(t *testing.T, output string) {
 	t.Helper()
-	objects, err := object.ParseYAML([]byte(output))
-	if err != nil {
-		t.Fatal(err)
-	}
 	var kinds []string
-	for _, o := range objects {
+	for _, o := range harness.Objects(t, output) {
 		kinds = append(kinds, o.Identity().Kind)
 	}
 	if !slices.Equal(kinds, []string{"Deployment", "Service"}) {
 		t.Errorf("render prints %v, want a Deployment and a Service:\n%s", kinds, output)
 	}
-}
-
-func read(t *testing.T, dir, name string) []byte {
-	t.Helper()
-	data, err := os.ReadFile(filepath.Join(dir, name))
-	if err != nil {
-		t.Fatal(err)
-	}
-	return data
 }

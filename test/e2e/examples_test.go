@@ -60,13 +60,13 @@ func examples(t *testing.T) {
 }
 
 func checkSchema(t *testing.T, e harness.Example) {
-	c, xr := schemaCases[e.Name], parse(t, e.Read(t, "xr.yaml"))[0]
+	c, xr := schemaCases[e.Name], harness.Objects(t, e.Read(t, "xr.yaml"))[0]
 	spec := xr.Get("spec").Object()
 	status, stored := tryApply(t, xr.With(spec.Without(c.defaulted), "spec"), "&dryRun=All")
 	if got := fmt.Sprint(stored.Get("spec", c.defaulted).Any()); status >= 300 || (c.defaulted != "" && got != c.want) {
 		t.Errorf("spec.%s defaults to %s, want %s: %v", c.defaulted, got, c.want, stored.Map())
 	}
-	bad := xr.With(object.Merge(spec, parse(t, c.bad)[0]), "spec")
+	bad := xr.With(object.Merge(spec, harness.Objects(t, c.bad)[0]), "spec")
 	path := pathOf(object.Identity{APIVersion: xr.Identity().APIVersion, Kind: xr.Identity().Kind, Namespace: xr.Identity().Namespace})
 	if status, answer := send(t, http.MethodPost, path+"?dryRun=All", "application/json", bad); status != http.StatusUnprocessableEntity {
 		t.Errorf("%s gives status %d: %v", c.bad, status, answer.Map())

@@ -80,15 +80,6 @@ func send(t *testing.T, method, path, contentType string, body object.Object) (i
 	return rsp.StatusCode, object.New(answer)
 }
 
-func parse(t *testing.T, text string) []object.Object {
-	t.Helper()
-	objects, err := object.ParseYAML([]byte(text))
-	if err != nil {
-		t.Fatalf("%v in:\n%s", err, text)
-	}
-	return objects
-}
-
 func tryApply(t *testing.T, o object.Object, query string) (int, object.Object) {
 	t.Helper()
 	return send(t, http.MethodPatch, pathOf(o.Identity())+"?fieldManager=test&force=true"+query, "application/apply-patch+yaml", o)
@@ -97,7 +88,7 @@ func tryApply(t *testing.T, o object.Object, query string) (int, object.Object) 
 // apply applies each object in a YAML text, waiting for its kind to be served, and returns the last one's identity.
 func apply(t *testing.T, text string) (id object.Identity) {
 	t.Helper()
-	for _, o := range parse(t, text) {
+	for _, o := range harness.Objects(t, text) {
 		harness.Eventually(t, patience, func() string {
 			status, answer := tryApply(t, o, "")
 			if status == http.StatusNotFound {
@@ -136,7 +127,7 @@ func list(t *testing.T, id object.Identity) (items []object.Object) {
 
 func mergePatch(t *testing.T, path, text string) {
 	t.Helper()
-	if status, answer := send(t, http.MethodPatch, path+"?fieldManager=controller", "application/merge-patch+json", parse(t, text)[0]); status != http.StatusOK {
+	if status, answer := send(t, http.MethodPatch, path+"?fieldManager=controller", "application/merge-patch+json", harness.Objects(t, text)[0]); status != http.StatusOK {
 		t.Fatalf("patching %s: %s", path, answer.Get("message").Text())
 	}
 }

@@ -49,7 +49,7 @@ var server *function
 func TestControlPlane(t *testing.T) {
 	server = &function{owner: t, cacheDir: t.TempDir()}
 	server.start()
-	apply(t, harness.Example{Dir: harness.Root()}.Read(t, "test/e2e/testdata/xrds.yaml"))
+	apply(t, harness.ProjectFile(t, "test/e2e/testdata/xrds.yaml"))
 	for kind, scope := range map[string]string{"Part": "Namespaced", "ClusterPart": "Cluster"} {
 		defineKind(t, group, kind, scope)
 	}
@@ -73,6 +73,7 @@ func TestControlPlane(t *testing.T) {
 		"two steps":                      twoSteps,
 		"taking over":                    takingOver,
 		"examples":                       examples,
+		"the tutorial":                   tutorial,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -35,7 +35,7 @@ func TestCrossplaneRender(t *testing.T) {
 				"--crossplane-binary", core, "--context-values", "cuegraph.fn.crossplane.io/all-nodes=true",
 			}
 			out := harness.Run(t, dir, "crossplane", withFile(withFile(args, "-e", e.Path("required.yaml")), "-o", e.Path("observed.yaml"))...)
-			checkKinds(t, e, parse(t, out)[1:])
+			checkKinds(t, e, harness.Objects(t, out)[1:])
 			if !strings.Contains(out, "type: GraphReady") {
 				t.Errorf("the XR has no GraphReady condition:\n%s", out)
 			}

@@ -24,15 +24,6 @@ var wantKinds = map[string]string{
 	"webservice": "Deployment Service",
 }
 
-func parse(t *testing.T, text string) []object.Object {
-	t.Helper()
-	objects, err := object.ParseYAML([]byte(text))
-	if err != nil {
-		t.Fatalf("%v in:\n%s", err, text)
-	}
-	return objects
-}
-
 func checkKinds(t *testing.T, e harness.Example, objects []object.Object) {
 	t.Helper()
 	var kinds []string
@@ -57,7 +48,7 @@ func TestRender(t *testing.T) {
 		t.Run(e.Name, func(t *testing.T) {
 			args := []string{"render", cmp.Or(e.Path("module"), e.Path("module.cue"), "embedded:"+e.Name), "xr.yaml", "--step", "composition.yaml"}
 			args = withFile(withFile(args, "--required", e.Path("required.yaml")), "--observed", e.Path("observed.yaml"))
-			checkKinds(t, e, parse(t, harness.Run(t, e.Dir, harness.Binary(t), args...)))
+			checkKinds(t, e, harness.Objects(t, harness.Run(t, e.Dir, harness.Binary(t), args...)))
 		})
 	}
 }
@@ -67,9 +58,9 @@ func TestModulesInYAMLAreTheOnesInTheirFiles(t *testing.T) {
 		if e.Path("module.cue") == "" {
 			continue
 		}
-		text := parse(t, e.Read(t, "composition.yaml"))[0].At(object.Path{"spec", "pipeline", "0", "input", "spec", "cueRef", "ref"}).Text()
+		text := harness.Objects(t, e.Read(t, "composition.yaml"))[0].At(object.Path{"spec", "pipeline", "0", "input", "spec", "cueRef", "ref"}).Text()
 		if e.Path("required.yaml") != "" {
-			text = parse(t, e.Read(t, "required.yaml"))[0].Get("data", "flags.cue").Text()
+			text = harness.Objects(t, e.Read(t, "required.yaml"))[0].Get("data", "flags.cue").Text()
 		}
 		if want := strings.ReplaceAll(e.Read(t, "module.cue"), "\t", "  "); text != want {
 			t.Errorf("%s has:\n%s\nwant:\n%s", e.Name, text, want)
@@ -78,7 +69,7 @@ func TestModulesInYAMLAreTheOnesInTheirFiles(t *testing.T) {
 }
 
 func TestTheREADMEsFirstCommand(t *testing.T) {
-	readme := harness.Example{Dir: harness.Root()}.Read(t, "README.md")
+	readme := harness.ProjectFile(t, "README.md")
 	command := strings.Fields(regexp.MustCompile(`(?m)^go run \. ([^#\n]*)`).FindStringSubmatch(readme)[1])
-	checkKinds(t, harness.Example{Name: "webservice"}, parse(t, harness.Run(t, harness.Root(), harness.Binary(t), command...)))
+	checkKinds(t, harness.Example{Name: "webservice"}, harness.Objects(t, harness.Run(t, harness.Root(), harness.Binary(t), command...)))
 }

@@ -7,19 +7,12 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"sync"
 	"testing"
 )
 
 // BinaryVariable names a binary that is already built, for tests that run where Go cannot build.
 const BinaryVariable = "FUNCTION_CUEGRAPH_BINARY"
-
-// Root returns the project's directory.
-func Root() string {
-	_, file, _, _ := runtime.Caller(0)
-	return filepath.Join(filepath.Dir(file), "..", "..")
-}
 
 var buildDir string
 
@@ -65,18 +58,4 @@ func Run(t testing.TB, dir, program string, args ...string) string {
 		t.Fatalf("%s: %v\n%s%s", cmd, err, out, stderr.String())
 	}
 	return string(out)
-}
-
-// WriteFiles writes files, by slash-separated path, beneath dir.
-func WriteFiles(t testing.TB, dir string, files map[string]string) {
-	t.Helper()
-	for name, text := range files {
-		path := filepath.Join(dir, filepath.FromSlash(name))
-		if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-			t.Fatal(err)
-		}
-		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
-			t.Fatal(err)
-		}
-	}
 }

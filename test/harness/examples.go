@@ -36,11 +36,7 @@ func (e Example) Path(name string) string {
 // Read returns one of the example's files.
 func (e Example) Read(t testing.TB, name string) string {
 	t.Helper()
-	data, err := os.ReadFile(filepath.Join(e.Dir, name))
-	if err != nil {
-		t.Fatal(err)
-	}
-	return string(data)
+	return ReadFile(t, e.Dir, name)
 }
 
 // Composition returns the example's Composition, after publishing its module to r if it has one to publish.

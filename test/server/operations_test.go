@@ -1,20 +1,12 @@
 package server
 
 import (
-	"crypto/ecdsa"
-	"crypto/elliptic"
-	"crypto/rand"
 	"crypto/tls"
 	"crypto/x509"
-	"encoding/pem"
 	"io"
-	"net"
 	"net/http"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	fnv1 "github.com/crossplane/function-sdk-go/proto/v1"
 	"google.golang.org/grpc"
@@ -24,37 +16,15 @@ import (
 	"github.com/functioncuegraph/function-cuegraph/test/harness"
 )
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
-// selfSigned writes a certificate that is its own CA, as the three files that the server reads.
-func selfSigned(t *testing.T) (dir string, certificate tls.Certificate) {
-	key := must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))
-	template := &x509.Certificate{NotAfter: time.Now().Add(time.Hour), IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}, IsCA: true, BasicConstraintsValid: true}
-	crt := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: must(x509.CreateCertificate(rand.Reader, template, template, key.Public(), key))})
-	keyPEM := pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: must(x509.MarshalPKCS8PrivateKey(key))})
-	dir = t.TempDir()
-	for name, data := range map[string][]byte{"tls.crt": crt, "ca.crt": crt, "tls.key": keyPEM} {
-		if err := os.WriteFile(filepath.Join(dir, name), data, 0o600); err != nil {
-			t.Fatal(err)
-		}
-	}
-	return dir, must(tls.X509KeyPair(crt, keyPEM))
-}
-
 func TestMutualTLS(t *testing.T) {
-	dir, trusted := selfSigned(t)
-	_, stranger := selfSigned(t)
+	own := harness.NewCertificate(t)
+	dir, trusted, stranger := own.Dir, own.Certificate, harness.NewCertificate(t).Certificate
 	s := harness.Start(t, harness.Options{Args: []string{"--insecure=false"}, Env: []string{"TLS_SERVER_CERTS_DIR=" + dir}})
 	roots := x509.NewCertPool()
 	roots.AddCert(trusted.Leaf)
 
 	for name, certificates := range map[string][]tls.Certificate{"trusted": {trusted}, "stranger": {stranger}, "none": nil} {
-		conn := must(grpc.NewClient(s.Address, grpc.WithNoProxy(), grpc.WithTransportCredentials(credentials.NewTLS(&tls.Config{RootCAs: roots, Certificates: certificates}))))
+		conn := harness.Must(grpc.NewClient(s.Address, grpc.WithNoProxy(), grpc.WithTransportCredentials(credentials.NewTLS(&tls.Config{RootCAs: roots, Certificates: certificates}))))
 		_, err := fnv1.NewFunctionRunnerServiceClient(conn).RunFunction(t.Context(), harness.Request(t, webservice, xr))
 		if (err == nil) != (name == "trusted") {
 			t.Errorf("a client whose certificate is %s: error %v", name, err)
@@ -69,7 +39,7 @@ func scrape(t *testing.T, s *harness.Server) string {
 		t.Fatal(err)
 	}
 	defer rsp.Body.Close()
-	return string(must(io.ReadAll(rsp.Body)))
+	return string(harness.Must(io.ReadAll(rsp.Body)))
 }
 
 func TestMetricsHealthAndAQuietLog(t *testing.T) {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/functioncuegraph/function-cuegraph/internal/reason"
 	"github.com/functioncuegraph/function-cuegraph/internal/source"
+	"github.com/functioncuegraph/function-cuegraph/test/harness"
 )
 
 // resolve asks a new Resolver with an empty cache.
@@ -20,7 +21,7 @@ func resolve(t *testing.T, ref source.Ref, login map[string]string) (source.Reso
 	for key, value := range login {
 		creds[key] = []byte(value)
 	}
-	return must(source.New(source.Options{CacheDir: t.TempDir()})).Resolve(t.Context(), ref, creds)
+	return harness.Must(source.New(source.Options{CacheDir: t.TempDir()})).Resolve(t.Context(), ref, creds)
 }
 
 // Every way to name a revision, against servers of each capability.
@@ -123,7 +124,7 @@ func TestGitContentThatIsRefused(t *testing.T) {
 	}
 	check("", reason.NotFound, "empty")
 
-	writeFiles(t, r.dir, map[string]string{"good/a.cue": "1", "link/a.cue": "1", "case/a.cue": "1", "case/A.cue": "1"})
+	harness.WriteFiles(t, r.dir, map[string]string{"good/a.cue": "1", "link/a.cue": "1", "case/a.cue": "1", "case/A.cue": "1"})
 	for _, link := range []string{"link/b.cue", "good/README", "alias"} {
 		if err := os.Symlink("../good/a.cue", filepath.Join(r.dir, link)); err != nil {
 			t.Fatal(err)

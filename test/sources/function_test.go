@@ -61,7 +61,7 @@ func (s step) request(t *testing.T) (req *fnv1.RunFunctionRequest, cluster []str
 		data[key] = []byte(value)
 	}
 	if s.asSecret {
-		return req, []string{fmt.Sprintf("{apiVersion: v1, kind: Secret, metadata: {name: login, namespace: team}, data: %s}", must(json.Marshal(data)))}
+		return req, []string{fmt.Sprintf("{apiVersion: v1, kind: Secret, metadata: {name: login, namespace: team}, data: %s}", harness.Must(json.Marshal(data)))}
 	}
 	req.Credentials = map[string]*fnv1.Credentials{"login": {Source: &fnv1.Credentials_CredentialData{CredentialData: &fnv1.CredentialData{Data: data}}}}
 	return req, nil
@@ -98,7 +98,7 @@ func (f *function) searchForSecrets(t *testing.T) {
 	places := map[string]string{"the log or a response": f.Log() + f.said.String()}
 	_ = filepath.WalkDir(f.cacheDir, func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() {
-			places[path] = path + readFile(path)
+			places[path] = path + harness.ReadFile(t, path)
 		}
 		return nil
 	})

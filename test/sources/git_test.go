@@ -18,13 +18,13 @@ func TestGitCredentials(t *testing.T) {
 	r := newRepository(t)
 	commit := r.commit(marked("private"))
 	web, ssh := r.serveHTTP(httptest.NewTLSServer, password), r.serveSSH()
-	caFile := filepath.Join(writeFiles(t, t.TempDir(), map[string]string{"ca.pem": string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: web.Certificate().Raw}))}), "ca.pem")
+	caFile := filepath.Join(harness.WriteFiles(t, t.TempDir(), map[string]string{"ca.pem": string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: web.Certificate().Raw}))}), "ca.pem")
 	with := func(key, name, value string) map[string]string {
 		login := ssh.login(key)
 		login[name] = value
 		return login
 	}
-	run(t, writeFiles(t, ssh.dir, map[string]string{"hashed": ssh.knownHosts("ed25519")}), nil, "ssh-keygen", "-H", "-f", "hashed")
+	run(t, harness.WriteFiles(t, ssh.dir, map[string]string{"hashed": ssh.knownHosts("ed25519")}), nil, "ssh-keygen", "-H", "-f", "hashed")
 	fingerprint := strings.Fields(run(t, ssh.dir, nil, "ssh-keygen", "-l", "-f", "host_ed25519.pub"))[1]
 
 	for _, asSecret := range []bool{false, true} {
@@ -79,7 +79,7 @@ func TestCommandsUseTheUsersCredentials(t *testing.T) {
 
 	render := func(module string, files map[string]string, env ...string) {
 		t.Helper()
-		home := writeFiles(t, writeFiles(t, t.TempDir(), files), map[string]string{"xr.yaml": xr})
+		home := harness.WriteFiles(t, harness.WriteFiles(t, t.TempDir(), files), map[string]string{"xr.yaml": xr})
 		if helper := filepath.Join(home, "docker-credential-test"); files["docker-credential-test"] != "" && os.Chmod(helper, 0o700) != nil {
 			t.Fatal("cannot make the helper executable")
 		}

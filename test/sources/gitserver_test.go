@@ -19,6 +19,8 @@ import (
 
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/crypto/ssh/agent"
+
+	"github.com/functioncuegraph/function-cuegraph/test/harness"
 )
 
 // A repository is a work tree whose .git directory the servers serve.
@@ -40,7 +42,7 @@ func (r repository) git(args ...string) string {
 
 func (r repository) commit(files map[string]string) string {
 	r.t.Helper()
-	writeFiles(r.t, r.dir, files)
+	harness.WriteFiles(r.t, r.dir, files)
 	r.git("add", ".")
 	r.git("commit", "--message=change")
 	return r.git("rev-parse", "HEAD")
@@ -72,7 +74,7 @@ func (w countingWriter) Write(p []byte) (int, error) {
 }
 
 func (r repository) serveHTTP(start func(http.Handler) *httptest.Server, secret string) *gitServer {
-	backend := &cgi.Handler{Path: must(exec.LookPath("git")), Args: []string{"http-backend"}, Stderr: io.Discard,
+	backend := &cgi.Handler{Path: harness.Must(exec.LookPath("git")), Args: []string{"http-backend"}, Stderr: io.Discard,
 		Env: append(isolated(r.t.TempDir()), "GIT_PROJECT_ROOT="+filepath.Dir(r.dir), "GIT_HTTP_EXPORT_ALL=1")}
 	s := &gitServer{}
 	s.secret.Store(secret)
@@ -104,7 +106,7 @@ type sshServer struct {
 
 func (r repository) serveSSH() sshServer {
 	t := r.t
-	s := sshServer{dir: t.TempDir(), user: must(user.Current()).Username}
+	s := sshServer{dir: t.TempDir(), user: harness.Must(user.Current()).Username}
 	for name, args := range map[string][]string{
 		"host_ed25519": {"-t", "ed25519", "-N", ""}, "host_ecdsa": {"-t", "ecdsa", "-N", ""},
 		"plain": {"-t", "ed25519", "-N", ""}, "stranger": {"-t", "ed25519", "-N", ""},
@@ -112,9 +114,9 @@ func (r repository) serveSSH() sshServer {
 	} {
 		run(t, s.dir, nil, "ssh-keygen", append(args, "-q", "-f", name)...)
 	}
-	address := freeAddress()
+	address := harness.FreeAddress(t)
 	_, s.port, _ = strings.Cut(address, ":")
-	writeFiles(t, s.dir, map[string]string{
+	harness.WriteFiles(t, s.dir, map[string]string{
 		"authorized_keys": s.file("plain.pub") + s.file("locked.pub") + s.file("pem.pub"),
 		"config": fmt.Sprintf("ListenAddress %s\nHostKey %[2]s/host_ed25519\nHostKey %[2]s/host_ecdsa\nAuthorizedKeysFile %[2]s/authorized_keys\n"+
 			"PidFile none\nStrictModes no\nUsePAM no\nPasswordAuthentication no\nKbdInteractiveAuthentication no\nDisableForwarding yes\nSetEnv HOME=%[2]s\n", address, s.dir),
@@ -130,7 +132,9 @@ func (r repository) serveSSH() sshServer {
 	return s
 }
 
-func (s sshServer) file(name string) string { return readFile(filepath.Join(s.dir, name)) }
+func (s sshServer) file(name string) string {
+	return string(harness.Must(os.ReadFile(filepath.Join(s.dir, name))))
+}
 
 // knownHosts has the line for one of the host's two keys.
 func (s sshServer) knownHosts(kind string) string {
@@ -144,10 +148,10 @@ func (s sshServer) login(key string) map[string]string {
 // agent serves a key to the first few connections, and returns the socket.
 func (s sshServer) agent(t *testing.T, key string) string {
 	keys := agent.NewKeyring()
-	if err := keys.Add(agent.AddedKey{PrivateKey: must(ssh.ParseRawPrivateKey([]byte(s.file(key))))}); err != nil {
+	if err := keys.Add(agent.AddedKey{PrivateKey: harness.Must(ssh.ParseRawPrivateKey([]byte(s.file(key))))}); err != nil {
 		t.Fatal(err)
 	}
-	l := must(net.Listen("unix", filepath.Join(t.TempDir(), "agent")))
+	l := harness.Must(net.Listen("unix", filepath.Join(t.TempDir(), "agent")))
 	t.Cleanup(func() { _ = l.Close() })
 	go func() {
 		for range 10 {

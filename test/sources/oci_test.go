@@ -28,12 +28,12 @@ func TestOCIReferencesAndArtifacts(t *testing.T) {
 		f.gives(t, ociStep(ref, nil), "NotFound", ref)
 	}
 
-	run(t, writeFiles(t, t.TempDir(), marked("published")), []string{"CUE_REGISTRY=" + reg.address}, "cue", "mod", "publish", "v0.1.0")
+	run(t, harness.WriteFiles(t, t.TempDir(), marked("published")), []string{"CUE_REGISTRY=" + reg.address}, "cue", "mod", "publish", "v0.1.0")
 	f.gives(t, ociStep(reg.address+"/t.example/m:v0.1.0", nil), "Resolved", "published")
 
 	for i, mediaType := range []string{"application/vnd.cue.module.layer.v1+tar+gzip", "application/vnd.cue.module.v1+tar+gzip", "application/vnd.oci.image.layer.v1.tar+gzip", "text/plain"} {
 		dir, name := t.TempDir(), fmt.Sprint("legacy:v", i)
-		run(t, dir, nil, "tar", "-czf", "m.tgz", "-C", writeFiles(t, t.TempDir(), marked(mediaType)), ".")
+		run(t, dir, nil, "tar", "-czf", "m.tgz", "-C", harness.WriteFiles(t, t.TempDir(), marked(mediaType)), ".")
 		reg.pushLayers(t, dir, name, "m.tgz:"+mediaType)
 		if mediaType == "text/plain" {
 			f.gives(t, ociStep(reg.address+"/"+name, nil), "InvalidArtifact", mediaType)
@@ -80,7 +80,7 @@ func TestOCIContentThatIsRefused(t *testing.T) {
 		{"letter case", []string{"M.cue"}},
 		{"does not match its digest", nil},
 	} {
-		dir := filepath.Join(writeFiles(t, t.TempDir(), map[string]string{"outside.cue": "", "m/m.cue": "original", "m/M.cue": ""}), "m")
+		dir := filepath.Join(harness.WriteFiles(t, t.TempDir(), map[string]string{"outside.cue": "", "m/m.cue": "original", "m/M.cue": ""}), "m")
 		if err := os.Symlink("m.cue", filepath.Join(dir, "link.cue")); err != nil {
 			t.Fatal(err)
 		}
@@ -88,9 +88,9 @@ func TestOCIContentThatIsRefused(t *testing.T) {
 		name := fmt.Sprint("bad:v", i)
 		reg.pushLayers(t, dir, name, "m.zip:application/zip")
 		if c.args == nil {
-			layer := readFile(filepath.Join(dir, "m.zip"))
+			layer := harness.ReadFile(t, dir, "m.zip")
 			sum := fmt.Sprintf("%x", sha256.Sum256([]byte(layer)))
-			writeFiles(t, reg.storage, map[string]string{"docker/registry/v2/blobs/sha256/" + sum[:2] + "/" + sum + "/data": strings.Replace(layer, "original", "replaced", 1)})
+			harness.WriteFiles(t, reg.storage, map[string]string{"docker/registry/v2/blobs/sha256/" + sum[:2] + "/" + sum + "/data": strings.Replace(layer, "original", "replaced", 1)})
 		}
 		f.gives(t, ociStep(reg.address+"/"+name, nil), "InvalidArtifact", c.says)
 	}
@@ -98,7 +98,7 @@ func TestOCIContentThatIsRefused(t *testing.T) {
 
 func TestOCICredentials(t *testing.T) {
 	t.Parallel()
-	open, cert := plainRegistry(t), newCertificate(t)
+	open, cert := plainRegistry(t), harness.NewCertificate(t)
 	digest := open.push(t, "private:v1", marked("private"))
 	basic, _ := open.withPassword(t)
 	bearer, secure := open.withTokens(t, cert), open.withTLS(t, cert)
@@ -112,7 +112,7 @@ func TestOCICredentials(t *testing.T) {
 			login map[string]string
 		}{
 			{basic, basic.login(password)},
-			{basic, map[string]string{".dockerconfigjson": readFile(config)}},
+			{basic, map[string]string{".dockerconfigjson": harness.ReadFile(t, config)}},
 			{basic, map[string]string{"username": username + "\n", "password": password + "\r\n"}},
 			{bearer, bearer.login(password)},
 			{bearer, map[string]string{".dockerconfigjson": fmt.Sprintf(`{"auths":{%q:{"identitytoken":%q}}}`, bearer.address, password)}},
@@ -128,7 +128,7 @@ func TestOCICredentials(t *testing.T) {
 		f.gives(t, ociStep("https://"+secure.address+"/private:v1", nil), "Unreachable", "--ca-file")
 	}
 
-	f := startFunction(t, harness.Options{Args: []string{"--ca-file", cert.file}})
+	f := startFunction(t, harness.Options{Args: []string{"--ca-file", cert.File}})
 	f.gives(t, ociStep("https://"+secure.address+"/private:v1", nil), "Resolved", "private")
 	f.gives(t, ociStep(secure.address+"/private:v1", nil), "Unreachable", "begin the reference with https://")
 	f.gives(t, ociStep("https://"+open.address+"/private:v1", nil), "Unreachable", "does not speak TLS")
@@ -138,7 +138,7 @@ func TestDependenciesAsTheCueCommandPublishesThem(t *testing.T) {
 	t.Parallel()
 	open := plainRegistry(t)
 	publish := func(name, version, text string) string {
-		dir, env := writeFiles(t, t.TempDir(), map[string]string{"cue.mod/module.cue": manifest(name), "a.cue": "package " + name + "\n" + text}), []string{"CUE_REGISTRY=" + open.address, "CUE_CACHE_DIR=" + removable(t)}
+		dir, env := harness.WriteFiles(t, t.TempDir(), map[string]string{"cue.mod/module.cue": manifest(name), "a.cue": "package " + name + "\n" + text}), []string{"CUE_REGISTRY=" + open.address, "CUE_CACHE_DIR=" + removable(t)}
 		run(t, dir, env, "cue", "mod", "tidy")
 		run(t, dir, env, "cue", "mod", "publish", version)
 		return dir
@@ -150,7 +150,7 @@ func TestDependenciesAsTheCueCommandPublishesThem(t *testing.T) {
 
 	private, _ := open.withPassword(t)
 	r := newRepository(t)
-	r.commit(map[string]string{"cue.mod/module.cue": readFile(dir + "/cue.mod/module.cue"), "a.cue": readFile(dir + "/a.cue")})
+	r.commit(map[string]string{"cue.mod/module.cue": harness.ReadFile(t, dir+"/cue.mod/module.cue"), "a.cue": harness.ReadFile(t, dir+"/a.cue")})
 	web := r.serveHTTP(httptest.NewServer, password)
 	both := private.login(password)
 	both["token"] = password

@@ -166,7 +166,7 @@ func TestKillDuringADownloadLeavesNothing(t *testing.T) {
 		t.Fatal("the download did not start")
 	}
 	f.restart(t)
-	if left := must(filepath.Glob(filepath.Join(f.cacheDir, "*", "*"))); len(left) > 0 {
+	if left := harness.Must(filepath.Glob(filepath.Join(f.cacheDir, "*", "*"))); len(left) > 0 {
 		t.Errorf("the killed process left %v", left)
 	}
 	f.gives(t, s, "Resolved", "whole")
@@ -189,7 +189,7 @@ func TestCacheVariables(t *testing.T) {
 		f.gives(t, a, "Resolved", "a")
 		return layers.Load(), f
 	}
-	if n, f := downloads("PEQUOD_CACHE_MAX_ENTRIES=1"); n != 3 || len(must(os.ReadDir(filepath.Join(f.cacheDir, "modules")))) != 1 {
+	if n, f := downloads("PEQUOD_CACHE_MAX_ENTRIES=1"); n != 3 || len(harness.Must(os.ReadDir(filepath.Join(f.cacheDir, "modules")))) != 1 {
 		t.Errorf("with one entry: %d downloads, want 3 and one file", n)
 	}
 	if n, _ := downloads("PEQUOD_CACHE_TTL=1ns"); n != 3 {

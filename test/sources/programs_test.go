@@ -13,14 +13,9 @@ import (
 	"sync"
 	"testing"
 	"time"
-)
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
+	"github.com/functioncuegraph/function-cuegraph/test/harness"
+)
 
 // run runs a program in dir, apart from the user's own configuration, and returns its output.
 func run(t *testing.T, dir string, env []string, name string, args ...string) string {
@@ -44,28 +39,6 @@ func isolated(home string) []string {
 	}
 }
 
-func writeFiles(t *testing.T, dir string, files map[string]string) string {
-	t.Helper()
-	for name, text := range files {
-		file := filepath.Join(dir, name)
-		if err := os.MkdirAll(filepath.Dir(file), 0o700); err != nil {
-			t.Fatal(err)
-		}
-		if err := os.WriteFile(file, []byte(text), 0o600); err != nil {
-			t.Fatal(err)
-		}
-	}
-	return dir
-}
-
-func readFile(name string) string { return string(must(os.ReadFile(name))) }
-
-func freeAddress() string {
-	l := must(net.Listen("tcp", "127.0.0.1:0"))
-	defer l.Close()
-	return l.Addr().String()
-}
-
 // A daemon is a server program that runs until it is stopped or the test ends.
 type daemon struct {
 	address string
@@ -79,7 +52,7 @@ func startDaemon(t *testing.T, address, name string, args ...string) daemon {
 	if err != nil {
 		t.Fatalf("%v; make test-sources installs it", err)
 	}
-	log := must(os.Create(filepath.Join(t.TempDir(), "log")))
+	log := harness.Must(os.Create(filepath.Join(t.TempDir(), "log")))
 	defer log.Close()
 	cmd := exec.Command(path, args...)
 	cmd.Stdout, cmd.Stderr = log, log
@@ -95,6 +68,6 @@ func startDaemon(t *testing.T, address, name string, args ...string) daemon {
 		}
 		time.Sleep(20 * time.Millisecond)
 	}
-	t.Fatalf("%s did not start:\n%s", name, readFile(d.logFile))
+	t.Fatalf("%s did not start:\n%s", name, harness.ReadFile(t, d.logFile))
 	return d
 }

@@ -4,17 +4,11 @@ package sources
 
 import (
 	"crypto/ecdsa"
-	"crypto/elliptic"
 	"crypto/rand"
 	"crypto/sha256"
-	"crypto/x509"
-	"crypto/x509/pkix"
 	"encoding/base64"
 	"encoding/json"
-	"encoding/pem"
 	"fmt"
-	"math/big"
-	"net"
 	"net/http"
 	"net/http/httptest"
 	"path/filepath"
@@ -22,6 +16,8 @@ import (
 	"time"
 
 	"golang.org/x/crypto/bcrypt"
+
+	"github.com/functioncuegraph/function-cuegraph/test/harness"
 )
 
 const (
@@ -38,8 +34,8 @@ type registry struct {
 // startRegistry runs a registry with more settings under http, and with more sections.
 func startRegistry(t *testing.T, storage, httpSettings, sections string) registry {
 	t.Helper()
-	address := freeAddress()
-	dir := writeFiles(t, t.TempDir(), map[string]string{"config.yml": fmt.Sprintf(
+	address := harness.FreeAddress(t)
+	dir := harness.WriteFiles(t, t.TempDir(), map[string]string{"config.yml": fmt.Sprintf(
 		"version: 0.1\nlog: {level: error}\nstorage: {filesystem: {rootdirectory: %q}, delete: {enabled: true}}\nhttp: {addr: %q, %s}\n%s\n",
 		storage, address, httpSettings, sections)})
 	return registry{startDaemon(t, address, "docker-registry", "serve", filepath.Join(dir, "config.yml")), storage}
@@ -51,42 +47,42 @@ func plainRegistry(t *testing.T) registry { return startRegistry(t, t.TempDir(),
 func (r registry) withPassword(t *testing.T) (private registry, setPassword func(string)) {
 	dir := t.TempDir()
 	setPassword = func(p string) {
-		writeFiles(t, dir, map[string]string{"htpasswd": fmt.Sprintf("%s:%s\n", username, must(bcrypt.GenerateFromPassword([]byte(p), bcrypt.MinCost)))})
+		harness.WriteFiles(t, dir, map[string]string{"htpasswd": fmt.Sprintf("%s:%s\n", username, harness.Must(bcrypt.GenerateFromPassword([]byte(p), bcrypt.MinCost)))})
 	}
 	setPassword(password)
 	return startRegistry(t, r.storage, "", fmt.Sprintf("auth: {htpasswd: {realm: test, path: %s/htpasswd}}", dir)), setPassword
 }
 
-func (r registry) withTLS(t *testing.T, c certificate) registry {
-	return startRegistry(t, r.storage, fmt.Sprintf("tls: {certificate: %s, key: %s}", c.file, c.keyFile), "")
+func (r registry) withTLS(t *testing.T, c harness.Certificate) registry {
+	return startRegistry(t, r.storage, fmt.Sprintf("tls: {certificate: %s, key: %s}", c.File, c.KeyFile), "")
 }
 
 // withTokens serves the same storage to holders of a token, which the password buys as it is or as an
 // identity token.
-func (r registry) withTokens(t *testing.T, c certificate) registry {
+func (r registry) withTokens(t *testing.T, c harness.Certificate) registry {
 	issuer := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 		if _, p, _ := req.BasicAuth(); p != password && req.FormValue("refresh_token") != password {
 			w.WriteHeader(http.StatusUnauthorized)
 			return
 		}
 		encode := base64.RawURLEncoding.EncodeToString
-		token := encode(fmt.Appendf(nil, `{"typ":"JWT","alg":"ES256","x5c":[%q]}`, base64.StdEncoding.EncodeToString(c.der))) + "." +
+		token := encode(fmt.Appendf(nil, `{"typ":"JWT","alg":"ES256","x5c":[%q]}`, base64.StdEncoding.EncodeToString(c.Leaf.Raw))) + "." +
 			encode(fmt.Appendf(nil, `{"iss":"test","aud":"test","sub":"robot","exp":%d,"access":[{"type":"repository","name":"private","actions":["pull"]}]}`, time.Now().Add(time.Minute).Unix()))
 		sum := sha256.Sum256([]byte(token))
-		x, y, _ := ecdsa.Sign(rand.Reader, c.key, sum[:])
+		x, y, _ := ecdsa.Sign(rand.Reader, c.Key, sum[:])
 		signature := append(x.FillBytes(make([]byte, 32)), y.FillBytes(make([]byte, 32))...)
 		_ = json.NewEncoder(w).Encode(map[string]string{"access_token": token + "." + encode(signature)})
 	}))
 	t.Cleanup(issuer.Close)
-	return startRegistry(t, r.storage, "", fmt.Sprintf("auth: {token: {realm: %q, service: test, issuer: test, rootcertbundle: %s}}", issuer.URL, c.file))
+	return startRegistry(t, r.storage, "", fmt.Sprintf("auth: {token: {realm: %q, service: test, issuer: test, rootcertbundle: %s}}", issuer.URL, c.File))
 }
 
 // push publishes files as "repository:tag" with zip and oras, and returns the manifest's digest.
 func (r registry) push(t *testing.T, name string, files map[string]string) string {
 	t.Helper()
-	dir := writeFiles(t, t.TempDir(), files)
+	dir := harness.WriteFiles(t, t.TempDir(), files)
 	run(t, dir, nil, "zip", "-r", "module.zip", ".", "-x", "*.git*")
-	writeFiles(t, dir, map[string]string{"module.cue.blob": files["cue.mod/module.cue"]})
+	harness.WriteFiles(t, dir, map[string]string{"module.cue.blob": files["cue.mod/module.cue"]})
 	return r.pushLayers(t, dir, name, "module.zip:application/zip", "module.cue.blob:application/vnd.cue.modulefile.v1")
 }
 
@@ -100,26 +96,4 @@ func (r registry) pushLayers(t *testing.T, dir, name string, layers ...string) s
 func (r registry) login(password string) map[string]string {
 	return map[string]string{".dockerconfigjson": fmt.Sprintf(`{"auths":{%q:{"username":%q,"password":%q,"auth":%q}}}`,
 		r.address, username, password, base64.StdEncoding.EncodeToString([]byte(username+":"+password)))}
-}
-
-// A certificate is for loopback, and is its own authority.
-type certificate struct {
-	key           *ecdsa.PrivateKey
-	der           []byte
-	file, keyFile string
-}
-
-func newCertificate(t *testing.T) certificate {
-	key := must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))
-	template := &x509.Certificate{
-		SerialNumber: big.NewInt(1), Subject: pkix.Name{CommonName: "test"}, IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)},
-		NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().Add(time.Hour),
-		IsCA: true, BasicConstraintsValid: true, KeyUsage: x509.KeyUsageCertSign | x509.KeyUsageDigitalSignature,
-	}
-	der := must(x509.CreateCertificate(rand.Reader, template, template, &key.PublicKey, key))
-	dir := writeFiles(t, t.TempDir(), map[string]string{
-		"cert.pem": string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der})),
-		"key.pem":  string(pem.EncodeToMemory(&pem.Block{Type: "EC PRIVATE KEY", Bytes: must(x509.MarshalECPrivateKey(key))})),
-	})
-	return certificate{key, der, filepath.Join(dir, "cert.pem"), filepath.Join(dir, "key.pem")}
 }

@@ -46,7 +46,7 @@ func serveRepository(t *testing.T) (url, commit string) {
 	harness.Run(t, dir, "git", "add", ".")
 	harness.Run(t, dir, "git", "-c", "user.name=t", "-c", "user.email=t@example.org", "commit", "--message=Add the network")
 	server := httptest.NewServer(&cgi.Handler{
-		Path: must(exec.LookPath("git")), Args: []string{"http-backend"}, Env: []string{"GIT_PROJECT_ROOT=" + root, "GIT_HTTP_EXPORT_ALL=1"},
+		Path: harness.Must(exec.LookPath("git")), Args: []string{"http-backend"}, Env: []string{"GIT_PROJECT_ROOT=" + root, "GIT_HTTP_EXPORT_ALL=1"},
 	})
 	t.Cleanup(server.Close)
 	return server.URL + "/modules", strings.TrimSpace(harness.Run(t, dir, "git", "rev-parse", "HEAD"))
@@ -66,7 +66,7 @@ func TestConfigurationPackage(t *testing.T) {
 	for _, c := range []struct{ sourceType, module, pinned string }{
 		{"oci", "oci://" + published, registry + "/example.org/network@" + digest},
 		{"git", "git+" + url + "?ref=main&path=network", url + "?ref=" + commit + "&path=network"},
-		{"inline", filepath.Join(harness.Root(), "example/network/module"), projectFile("example/network/module/network.cue")},
+		{"inline", filepath.Join(harness.Root(), "example/network/module"), harness.ProjectFile(t, "example/network/module/network.cue")},
 	} {
 		t.Run(c.sourceType, func(t *testing.T) {
 			dir := t.TempDir()
@@ -81,7 +81,7 @@ func TestConfigurationPackage(t *testing.T) {
 				t.Errorf("the dependency is %v", dependency.Any())
 			}
 			form := objects["CompositeResourceDefinition"].Get("spec", "metadata", "annotations", uiAnnotation).Text()
-			if form != "---\n"+projectFile("example/network/module/ui-schema.yaml") {
+			if form != "---\n"+harness.ProjectFile(t, "example/network/module/ui-schema.yaml") {
 				t.Errorf("the XRD's annotation is not the module's UI schema:\n%s", form)
 			}
 			step := objects["Composition"].At(object.Path{"spec", "pipeline", "0"})
@@ -89,8 +89,8 @@ func TestConfigurationPackage(t *testing.T) {
 				t.Errorf("the cueRef is %v, want the ref %s", cueRef.Any(), c.pinned)
 			}
 
-			spec := string(must(json.Marshal(step.Get("input", "spec").Any())))
-			rsp := server.Reconcile(t, harness.Request(t, spec, projectFile("example/network/xr.yaml")))
+			spec := string(harness.Must(json.Marshal(step.Get("input", "spec").Any())))
+			rsp := server.Reconcile(t, harness.Request(t, spec, harness.ProjectFile(t, "example/network/xr.yaml")))
 			if rsp.Fatal() != "" || rsp.GetDesired().GetResources()["vpc"] == nil {
 				t.Errorf("the packaged step does not compose the node vpc: %v", rsp)
 			}

@@ -29,14 +29,14 @@ func TestFunctionPackage(t *testing.T) {
 		t.Fatalf("the image's configuration is %+v", image)
 	}
 	crd := objectsOf(t, root, "Function", "CustomResourceDefinition")["CustomResourceDefinition"]
-	if got, want := crd.Annotation(uiAnnotation), "---\n"+projectFile("package/ui-schema.yaml")+"---\n"+projectFile("package/input.ui-schema.yaml"); got != want {
+	if got, want := crd.Annotation(uiAnnotation), "---\n"+harness.ProjectFile(t, "package/ui-schema.yaml")+"---\n"+harness.ProjectFile(t, "package/input.ui-schema.yaml"); got != want {
 		t.Errorf("the Input CRD's annotation is not that of package/; run make generate:\n%s", got)
 	}
-	if !x509.NewCertPool().AppendCertsFromPEM(must(os.ReadFile(filepath.Join(root, "etc/ssl/certs/ca-certificates.crt")))) {
+	if !x509.NewCertPool().AppendCertsFromPEM(harness.Must(os.ReadFile(filepath.Join(root, "etc/ssl/certs/ca-certificates.crt")))) {
 		t.Error("the image has no CA certificates")
 	}
 	entrypoint := image.Config.Entrypoint[0]
-	binary := must(elf.Open(filepath.Join(root, entrypoint)))
+	binary := harness.Must(elf.Open(filepath.Join(root, entrypoint)))
 	defer binary.Close()
 	if slices.ContainsFunc(binary.Progs, func(p *elf.Prog) bool { return p.Type == elf.PT_INTERP }) {
 		t.Error("the binary is not static")
@@ -45,7 +45,7 @@ func TestFunctionPackage(t *testing.T) {
 	// An OCI module is the one that would go to the disk cache.
 	module := publishModule(t, registry)
 	server := harness.StartCommand(t, contained(t, root, entrypoint, "--insecure", "--address=127.0.0.1:0", "--metrics-address="))
-	rsp := server.Reconcile(t, harness.Request(t, "cueRef: {type: oci, ref: '"+module+"'}", projectFile("example/network/xr.yaml")))
+	rsp := server.Reconcile(t, harness.Request(t, "cueRef: {type: oci, ref: '"+module+"'}", harness.ProjectFile(t, "example/network/xr.yaml")))
 	if rsp.Fatal() != "" || rsp.GetDesired().GetResources()["vpc"] == nil {
 		t.Errorf("want the node vpc, got %v\n%s", rsp, server.Log())
 	}
@@ -106,10 +106,10 @@ func setDirectories(t *testing.T, root string, mode fs.FileMode) {
 // containedUser returns the uid that unshare's child has in its own eyes.
 func containedUser(t *testing.T, unshare int) string {
 	t.Helper()
-	child := strings.TrimSpace(string(must(os.ReadFile(fmt.Sprintf("/proc/%d/task/%[1]d/children", unshare)))))
+	child := strings.TrimSpace(string(harness.Must(os.ReadFile(fmt.Sprintf("/proc/%d/task/%[1]d/children", unshare)))))
 	if os.Getuid() != 0 {
-		return strings.Fields(string(must(os.ReadFile("/proc/" + child + "/uid_map"))))[0]
+		return strings.Fields(string(harness.Must(os.ReadFile("/proc/" + child + "/uid_map"))))[0]
 	}
-	_, uids, _ := strings.Cut(string(must(os.ReadFile("/proc/"+child+"/status"))), "\nUid:")
+	_, uids, _ := strings.Cut(string(harness.Must(os.ReadFile("/proc/"+child+"/status"))), "\nUid:")
 	return strings.Fields(uids)[1]
 }

@@ -9,16 +9,12 @@ import (
 	"compress/gzip"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	oci "github.com/opencontainers/image-spec/specs-go/v1"
 
@@ -30,43 +26,12 @@ func TestMain(m *testing.M) { harness.Main(m) }
 
 const uiAnnotation = "stacks.crossplane.io/ui-spec"
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 // startRegistry returns the address of an empty registry, and keeps the user's own logins out of the test.
 func startRegistry(t *testing.T) string {
 	t.Helper()
 	t.Setenv("DOCKER_CONFIG", t.TempDir())
 	t.Setenv("PEQUOD_CACHE_DIR", t.TempDir())
-	listener := must(net.Listen("tcp", "127.0.0.1:0"))
-	address := listener.Addr().String()
-	_ = listener.Close()
-
-	dir := t.TempDir()
-	config := fmt.Sprintf("version: 0.1\nlog: {level: error}\nstorage: {filesystem: {rootdirectory: %q}}\nhttp: {addr: %q}\n", dir, address)
-	if err := os.WriteFile(filepath.Join(dir, "config.yml"), []byte(config), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	var log harness.Buffer
-	cmd := exec.CommandContext(t.Context(), "docker-registry", "serve", filepath.Join(dir, "config.yml"))
-	cmd.Stdout, cmd.Stderr = &log, &log
-	if err := cmd.Start(); err != nil {
-		t.Fatalf("%v; make test-xpkg installs it", err)
-	}
-	t.Cleanup(func() { _ = cmd.Wait() })
-	harness.Eventually(t, 30*time.Second, func() string {
-		conn, err := net.Dial("tcp", address)
-		if err != nil {
-			return "the registry has not started:\n" + log.String()
-		}
-		_ = conn.Close()
-		return ""
-	})
-	return address
+	return harness.StartRegistry(t).Address
 }
 
 // A repository is the URL beneath which a registry serves one.
@@ -78,7 +43,7 @@ func repositoryAt(address, name string) repository {
 
 func (r repository) get(t *testing.T, path string, read func(*http.Response) error) {
 	t.Helper()
-	req := must(http.NewRequestWithContext(t.Context(), http.MethodGet, string(r)+path, nil))
+	req := harness.Must(http.NewRequestWithContext(t.Context(), http.MethodGet, string(r)+path, nil))
 	req.Header.Set("Accept", oci.MediaTypeImageManifest+", application/vnd.docker.distribution.manifest.v2+json")
 	rsp, err := http.DefaultClient.Do(req)
 	if err != nil {
@@ -107,7 +72,7 @@ func (r repository) pull(t *testing.T, tag string) (root string, config oci.Imag
 }
 
 func unpack(layer io.Reader, root string) error {
-	archive := tar.NewReader(must(gzip.NewReader(layer)))
+	archive := tar.NewReader(harness.Must(gzip.NewReader(layer)))
 	for {
 		header, err := archive.Next()
 		if errors.Is(err, io.EOF) {
@@ -119,7 +84,7 @@ func unpack(layer io.Reader, root string) error {
 		if header.Typeflag == tar.TypeDir {
 			err = os.MkdirAll(name, mode)
 		} else if err = os.MkdirAll(filepath.Dir(name), 0o755); err == nil {
-			err = os.WriteFile(name, must(io.ReadAll(archive)), mode)
+			err = os.WriteFile(name, harness.Must(io.ReadAll(archive)), mode)
 		}
 		if err != nil {
 			return err
@@ -132,7 +97,7 @@ func objectsOf(t *testing.T, root string, kinds ...string) map[string]object.Obj
 	t.Helper()
 	byKind := map[string]object.Object{}
 	var got []string
-	for _, o := range must(object.ParseYAML(must(os.ReadFile(filepath.Join(root, "package.yaml"))))) {
+	for _, o := range harness.Must(object.ParseYAML(harness.Must(os.ReadFile(filepath.Join(root, "package.yaml"))))) {
 		got = append(got, o.Get("kind").Text())
 		byKind[o.Get("kind").Text()] = o
 	}
@@ -140,8 +105,4 @@ func objectsOf(t *testing.T, root string, kinds ...string) map[string]object.Obj
 		t.Fatalf("the package has %v, want %v", got, kinds)
 	}
 	return byKind
-}
-
-func projectFile(path string) string {
-	return string(must(os.ReadFile(filepath.Join(harness.Root(), path))))
 }
