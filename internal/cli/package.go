@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"context"
-	"fmt"
 
 	"github.com/functioncuegraph/function-cuegraph/internal/xpkg"
 )
@@ -50,9 +49,6 @@ func (c *packageCmd) Run(ctx context.Context, con *console) error {
 	d, err := c.define(ctx, w)
 	if err != nil {
 		return err
-	}
-	if err := xpkg.CheckStep(ctx, w.engine, d.resolved, d.step); err != nil {
-		return fmt.Errorf("%s: %w", displayName(c.Step), err)
 	}
 	schemas, err := xpkg.UISchemas(d.ref, d.resolved.Module, d.xrd.API.Kind)
 	if err != nil {

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/functioncuegraph/function-cuegraph/internal/module"
 	"github.com/functioncuegraph/function-cuegraph/internal/uischema"
 )
 
@@ -57,7 +58,7 @@ func readUIDefinitions(con *console, name string) (uischema.Definitions, error) 
 // asks for, or the only one.
 func uiKind(definitions uischema.Definitions, flag, schemaName string) (string, error) {
 	kinds := definitions.Kinds()
-	named, _ := uischema.KindOfFile(schemaName)
+	named, _ := module.UISchemaKind(schemaName)
 	switch {
 	case flag != "":
 		return flag, nil

@@ -2,7 +2,9 @@ package cli
 
 import (
 	"context"
+	"fmt"
 
+	"github.com/functioncuegraph/function-cuegraph/internal/offline"
 	"github.com/functioncuegraph/function-cuegraph/internal/vet"
 )
 
@@ -40,6 +42,11 @@ func (c *vetCmd) Run(ctx context.Context, con *console) error {
 	m, err := w.resolve(ctx, c.Module, setting.path(c.Module))
 	if err != nil {
 		return err
+	}
+	if len(scenes) == 0 { // With an XR, this is one of its findings.
+		if err := offline.CheckStep(ctx, w.engine, m, setting.scene.Step); err != nil {
+			return fmt.Errorf("%s: %w", displayName(c.Step), err)
+		}
 	}
 
 	report := vet.Check(ctx, w.pool, w.engine, m, setting.scene.Earlier, scenes)

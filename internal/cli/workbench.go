@@ -72,8 +72,18 @@ func (w *workbench) resolve(ctx context.Context, argument, path string) (source.
 		return source.Resolved{}, err
 	}
 	ref.Path = path
-	defer w.showProgress()()
-	return w.resolver.Resolve(ctx, ref, nil)
+	return w.fetch(ctx, ref)
+}
+
+// fetch tells of an outage once, here, so that it is in no result and fails no golden case.
+func (w *workbench) fetch(ctx context.Context, ref source.Ref) (source.Resolved, error) {
+	stop := w.showProgress()
+	resolved, err := w.resolver.Resolve(ctx, ref, nil)
+	if stop(); err == nil && resolved.Stale != "" {
+		w.con.warnf("using the cached module, which may be out of date: %s", resolved.Stale)
+		resolved.Stale = ""
+	}
+	return resolved, err
 }
 
 // showProgress tells of a fetch that takes long, until stop is called.

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/functioncuegraph/function-cuegraph/internal/object"
+	"github.com/functioncuegraph/function-cuegraph/internal/offline"
 	"github.com/functioncuegraph/function-cuegraph/internal/reason"
 	"github.com/functioncuegraph/function-cuegraph/internal/source"
 	"github.com/functioncuegraph/function-cuegraph/internal/uischema"
@@ -108,13 +109,11 @@ func (f *definitionFlags) define(ctx context.Context, w *workbench) (d definedMo
 		return d, err
 	}
 	d.ref.Path = s.path(f.Module)
-	stop := w.showProgress()
-	d.resolved, err = w.resolver.Resolve(ctx, d.ref, nil)
-	if stop(); err != nil {
+	if d.resolved, err = w.fetch(ctx, d.ref); err != nil {
 		return d, err
 	}
-	if d.resolved.Stale != "" {
-		w.con.warnf("using the cached module, which may be out of date: %s", d.resolved.Stale)
+	if err := offline.CheckStep(ctx, w.engine, d.resolved, d.step); err != nil {
+		return d, fmt.Errorf("%s: %w", displayName(f.Step), err)
 	}
 
 	d.xrd, err = xrd.Generate(ctx, w.pool, d.resolved.Module, options)

@@ -23,7 +23,22 @@ type baseline struct {
 	waiting map[string]string
 	// unsettled says why the old module may have more resources.
 	unsettled []string
-	redact    func(string) string
+}
+
+// secrets returns the scene's connection details, and the values of its Secrets.
+func (b *baseline) secrets() (secrets []string) {
+	for _, details := range b.Connections {
+		for _, value := range details {
+			secrets = append(secrets, string(value))
+		}
+	}
+	for _, r := range b.Observed {
+		secrets = append(secrets, engine.SecretValues(r.Object)...)
+	}
+	for _, o := range b.Cluster {
+		secrets = append(secrets, engine.SecretValues(o)...)
+	}
+	return secrets
 }
 
 // settle applies the old module until that changes nothing, so that values which it reads from its
@@ -47,7 +62,7 @@ func settle(ctx context.Context, e *engine.Engine, old source.Resolved, scene of
 }
 
 func (b *baseline) adopt(result *engine.Result) {
-	b.Observed, b.waiting, b.unsettled, b.redact = graph.Resources{}, map[string]string{}, nil, result.Redact
+	b.Observed, b.waiting, b.unsettled = graph.Resources{}, map[string]string{}, nil
 	for id, r := range b.Earlier {
 		b.Observed[id] = graph.Resource{Object: offline.Apply(b.XR, offline.Resource{ID: id, Object: r.Object}, nil)}
 	}

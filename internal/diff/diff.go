@@ -62,7 +62,7 @@ type Resource struct {
 func Live(ctx context.Context, e *engine.Engine, m source.Resolved, scenes []offline.Scene) []Result {
 	results := make([]Result, len(scenes))
 	for i, scene := range scenes {
-		results[i] = compare(ctx, e, m, baseline{Scene: scene, live: true, redact: func(text string) string { return text }})
+		results[i] = compare(ctx, e, m, baseline{Scene: scene, live: true})
 	}
 	return results
 }
@@ -100,6 +100,8 @@ func failure(scene offline.Scene, whose string, err *reason.Error) Result {
 type comparison struct {
 	baseline
 	plan *graph.Plan
+	// redact hides what the new module has read, and redactOld all that an old object may hold.
+	redact, redactOld func(string) string
 }
 
 func compare(ctx context.Context, e *engine.Engine, m source.Resolved, b baseline) Result {
@@ -108,8 +110,7 @@ func compare(ctx context.Context, e *engine.Engine, m source.Resolved, b baselin
 	if result.Fatal != nil {
 		return failure(b.Scene, "the new module: ", result.Fatal)
 	}
-	c := comparison{b, result.Plan}
-	c.redact = func(text string) string { return result.Redact(b.redact(text)) }
+	c := comparison{b, result.Plan, result.Redact, engine.Redactor(m.Module, b.secrets())}
 
 	r := Result{XR: b.XR.Identity().String(), Resources: []Resource{}, Unknown: slices.Clone(b.unsettled)}
 	for _, sentence := range c.plan.Unsettled {

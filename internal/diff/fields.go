@@ -30,7 +30,7 @@ func (c comparison) fields(observed, want object.Object) []Field {
 	if c.live {
 		owned = lastApplied(observed)
 	}
-	w := walker{served: c.live && observed != nil, ownerUnknown: owned == nil, redact: c.redact}
+	w := walker{served: c.live && observed != nil, ownerUnknown: owned == nil, redact: c.redact, redactOld: c.redactOld}
 	w.compare(place{}, modulesPart(observed), modulesPart(owned), modulesPart(want))
 	return w.fields
 }
@@ -53,7 +53,7 @@ func modulesPart(o object.Object) any {
 	metadata := o.Get("metadata").Object().Without("name", "namespace", "generateName", "ownerReferences", "labels", "annotations")
 	for field, ours := range map[string][]string{
 		"labels":      {"crossplane.io/composite", "crossplane.io/claim-name", "crossplane.io/claim-namespace"},
-		"annotations": {offline.ResourceNameAnnotation, graph.StepAnnotation},
+		"annotations": {offline.ResourceNameAnnotation, graph.StepAnnotation, graph.NodeAnnotation},
 	} {
 		if rest := o.Get("metadata", field).Object().Without(ours...); len(rest) > 0 {
 			metadata = metadata.With(rest, field)
@@ -81,6 +81,7 @@ type walker struct {
 	served       bool
 	ownerUnknown bool
 	redact       func(string) string
+	redactOld    func(string) string
 	fields       []Field
 }
 
@@ -142,10 +143,14 @@ func (w *walker) leaf(p place, old, want any) {
 	if reflect.DeepEqual(old, want) || (w.served && sameQuantity(p.path, old, want)) {
 		return
 	}
-	w.fields = append(w.fields, Field{Path: w.redact(p.path.String()), Old: w.show(p, old), New: w.show(p, want)})
+	f := Field{Path: w.redact(p.path.String()), New: show(p, want, w.redact)}
+	// Where a secret is now, an older one was.
+	p.secret = p.secret || !reflect.DeepEqual(f.New, want)
+	f.Old = show(p, old, w.redactOld)
+	w.fields = append(w.fields, f)
 }
 
-func (w *walker) show(p place, value any) any {
+func show(p place, value any, redact func(string) string) any {
 	if value != nil && p.secret {
 		return "(hidden)"
 	}
@@ -154,14 +159,14 @@ func (w *walker) show(p place, value any) any {
 	case []any:
 		shown := make([]any, len(v))
 		for i, item := range v {
-			shown[i] = w.show(p, item)
+			shown[i] = show(p, item, redact)
 		}
 		return shown
 	case string:
-		return w.redact(v)
+		return redact(v)
 	default:
-		if text := fmt.Sprint(v); w.redact(text) != text {
-			return w.redact(text)
+		if text := fmt.Sprint(v); redact(text) != text {
+			return redact(text)
 		}
 	}
 	return value

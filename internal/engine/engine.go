@@ -129,13 +129,14 @@ func (e *Engine) newCall(req *Request) *call {
 	c.namespace = req.Composite.Get("metadata", "namespace").Text()
 	allNodes := req.Context.Get(AllNodesKey)
 	c.state = &graph.State{
-		Step:      c.step.annotation(),
-		Namespace: c.namespace,
-		Observed:  req.Observed,
-		Desired:   req.Desired,
-		Now:       req.Now,
-		AllNodes:  allNodes.True() || allNodes.Is("true"),
-		Lookup:    c.lookUp,
+		Step:       c.step.annotation(),
+		Namespace:  c.namespace,
+		Observed:   req.Observed,
+		Desired:    req.Desired,
+		MoreToCome: req.DesiredComposite.Ready == graph.NotReady,
+		Now:        req.Now,
+		AllNodes:   allNodes.True() || allNodes.Is("true"),
+		Lookup:     c.lookUp,
 	}
 	return c
 }

@@ -18,7 +18,7 @@ func (c *call) withLive(values render.Values, reads render.Selection, renames gr
 		}
 		if o.Get("kind").Is("Secret") && o.Identity().IsSecret() {
 			values.Sensitive = true
-			c.noteSecret(o)
+			c.secrets = append(c.secrets, SecretValues(o)...)
 		}
 		return s.Apply(o.Value())
 	}

@@ -8,23 +8,28 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/functioncuegraph/function-cuegraph/internal/module"
 	"github.com/functioncuegraph/function-cuegraph/internal/object"
 )
 
 // minSecretLength keeps a value such as "1" from blotting out ordinary text.
 const minSecretLength = 4
 
-func (c *call) noteSecret(secret object.Object) {
-	for _, value := range decodeData(secret, "data", "stringData") {
-		c.secrets = append(c.secrets, string(value))
+// SecretValues returns the values in o, if it is a Secret.
+func SecretValues(o object.Object) (values []string) {
+	if o.Identity().IsSecret() {
+		for _, value := range decodeData(o, "data", "stringData") {
+			values = append(values, string(value))
+		}
 	}
+	return values
 }
 
-// redactor returns a function that removes the secrets which the module was given from a text. CUE's
-// errors have had their values hidden already; this is for what the module and providers write.
-func (c *call) redactor() func(string) string {
+// Redactor returns a function that removes secrets from a text. CUE's errors have had their values
+// hidden already; this is for what the module and providers write.
+func Redactor(m *module.Module, secrets []string) func(string) string {
 	var forms []string
-	for _, secret := range c.secrets {
+	for _, secret := range secrets {
 		if trimmed := strings.TrimSpace(secret); len(trimmed) >= minSecretLength {
 			quoted := strconv.Quote(trimmed)
 			forms = append(forms, trimmed, strings.TrimSuffix(trimmed, "."), quoted[1:len(quoted)-1], base64.StdEncoding.EncodeToString([]byte(secret)))
@@ -36,7 +41,7 @@ func (c *call) redactor() func(string) string {
 
 	return func(text string) string {
 		for _, form := range forms {
-			if strings.Contains(text, form) && !c.inModule(form) {
+			if strings.Contains(text, form) && !inModule(m, form) {
 				text = strings.ReplaceAll(text, form, "(hidden)")
 			}
 		}
@@ -45,8 +50,8 @@ func (c *call) redactor() func(string) string {
 }
 
 // inModule reports whether the module's own text has a value, such as a user name that is also a node's id.
-func (c *call) inModule(value string) bool {
-	for _, data := range c.module.Files {
+func inModule(m *module.Module, value string) bool {
+	for _, data := range m.Files {
 		if bytes.Contains(data, []byte(value)) {
 			return true
 		}

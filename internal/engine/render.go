@@ -42,9 +42,6 @@ func (c *call) render(ctx context.Context) (*graph.Graph, error) {
 		if err != nil {
 			return nil, err
 		}
-		if len(out.Rejected) > 0 {
-			return nil, input.reject(out.Rejected)
-		}
 
 		c.result.Requirements = maps.Clone(ownRequirements)
 		answers, unanswered := c.answerModule(out.Graph.Requires)
@@ -62,6 +59,9 @@ func (c *call) render(ctx context.Context) (*graph.Graph, error) {
 		if sameValues(values, next) {
 			if unanswered != nil {
 				return nil, unanswered
+			}
+			if len(out.Rejected) > 0 {
+				return nil, input.reject(out.Rejected)
 			}
 			return c.judge(out)
 		}

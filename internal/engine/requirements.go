@@ -92,7 +92,7 @@ func (c *call) answerModule(requires []graph.Requirement) (map[string]answer, er
 
 func describeSelector(s graph.Selector) string {
 	if s.Name != "" {
-		return s.Identity.String() + " to exist"
+		return s.String() + " to exist"
 	}
 	var labels []string
 	for _, key := range slices.Sorted(maps.Keys(s.MatchLabels)) {

@@ -17,6 +17,8 @@ const (
 	maxWarnings = 10
 )
 
+var conditionTypes = []string{graph.ModuleResolved, graph.GraphRendered, graph.GraphReady}
+
 // A Result is the answer to a Request.
 type Result struct {
 	DesiredComposite graph.Resource
@@ -116,16 +118,15 @@ func (c *call) fail(err error) {
 	r.Fatal = &reason.Error{Reason: reason.Of(err), Message: err.Error()}
 	r.DesiredComposite, r.Desired, r.Context, r.Plan = c.req.DesiredComposite, c.req.Desired, c.req.Context, nil
 
-	types := []string{graph.ModuleResolved, graph.GraphRendered, graph.GraphReady}
 	r.Conditions = r.Conditions[:min(len(r.Conditions), 1)]
 	failed := len(r.Conditions)
 	status := "False"
 	if r.Fatal.Reason == reason.InternalError {
 		status = "Unknown"
 	}
-	c.setCondition(types[failed], status, r.Fatal.Reason, r.Fatal.Message)
-	for _, later := range types[failed+1:] {
-		c.setCondition(later, "Unknown", reason.NotReached, "See "+c.step.name+types[failed]+".")
+	c.setCondition(conditionTypes[failed], status, r.Fatal.Reason, r.Fatal.Message)
+	for _, later := range conditionTypes[failed+1:] {
+		c.setCondition(later, "Unknown", reason.NotReached, "See "+c.step.name+conditionTypes[failed]+".")
 	}
 }
 
@@ -136,11 +137,13 @@ func (c *call) finish() *Result {
 		r.Warnings = r.Warnings[:maxWarnings]
 		r.Warnings[maxWarnings-1].Message += fmt.Sprintf(" (and %d more warnings)", extra)
 	}
-	r.Redact = c.redactor()
+	r.Redact = Redactor(c.module, c.secrets)
 	clean := func(text *string) { *text = reason.Clip(r.Redact(*text)) }
 	for i := range r.Conditions {
-		clean(&r.Conditions[i].Type)
-		clean(&r.Conditions[i].Reason)
+		if i >= len(conditionTypes) { // Ours come first, and have fixed words there.
+			clean(&r.Conditions[i].Type)
+			clean(&r.Conditions[i].Reason)
+		}
 		clean(&r.Conditions[i].Message)
 	}
 	for i := range r.Warnings {

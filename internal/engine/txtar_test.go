@@ -73,7 +73,8 @@ func resolved(t testing.TB, files module.Files) *source.Resolved {
 // top-level files. It has the module's files, a file want, and any of these:
 //
 //	scene.yaml   xr (merged over a default), step (the spec of the step's input), context, and by id:
-//	             observed, connections, desired and ready; required is a list of objects
+//	             observed, connections, desired and ready; required is a list of objects, and xrNotReady
+//	             says that an earlier step has marked the XR so
 //	show         present if want includes the desired objects
 func TestCases(t *testing.T) {
 	names, err := filepath.Glob("testdata/*.txtar")
@@ -133,6 +134,9 @@ func runCase(t *testing.T, archive *txtar.Archive, dir string) string {
 		Context:   scene.Get("context").Object(),
 		Answers:   map[string][]object.Object{},
 		Now:       now,
+	}
+	if scene.Get("xrNotReady").True() {
+		req.DesiredComposite.Ready = graph.NotReady
 	}
 	for id, o := range scene.Get("observed").Fields() {
 		req.Observed[id] = graph.Resource{Object: o.Object(), Connection: connections[id]}

@@ -108,6 +108,9 @@ func (w *world) setXR(xr object.Object) error {
 	if len(xr) == 0 {
 		return errors.New("it holds no XR")
 	}
+	if err := offline.CheckXR(xr); err != nil {
+		return err
+	}
 	if status := w.XR.Get("status"); status.Exists() && !xr.Get("status").Exists() {
 		xr = xr.With(status, "status")
 	}

@@ -15,6 +15,10 @@ import (
 // StepAnnotation marks what a step of this function has sent. Its value is the step's name.
 const StepAnnotation = "cuegraph.fn.crossplane.io/step"
 
+// NodeAnnotation is only on the object of a node that is sent under an older id. Its value is the
+// node's own id, by which the object is still found when the node names another, or does not say.
+const NodeAnnotation = "cuegraph.fn.crossplane.io/node"
+
 // MaxNodes is the most nodes that a graph may have.
 const MaxNodes = 5000
 
@@ -24,7 +28,10 @@ type Graph struct {
 	// Undecided is what the set of nodes or violations waits for. Nodes may then be missing, and
 	// those that are known may lack fields.
 	Undecided []Wait
-	// Unfilled is the place of an open nodes list that nothing fills.
+	// Doubts is what structs wait for that the module has taken fields from. Each makes the graph
+	// undecided, unless it is for a resource that this XR will never have.
+	Doubts []Wait
+	// Unfilled is the place of nodes that have a type, and that nothing fills.
 	Unfilled string
 
 	Violations        []Violation

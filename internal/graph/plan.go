@@ -79,6 +79,7 @@ type planner struct {
 
 // Decide validates g and plans one reconcile. An error carries a reason.
 func Decide(g *Graph, s *State) (*Plan, error) {
+	g = s.weighDoubts(g)
 	p := &planner{
 		State:     s,
 		graph:     g,
@@ -116,6 +117,20 @@ func Decide(g *Graph, s *State) (*Plan, error) {
 	}
 	p.plan.Message = p.message()
 	return p.plan, nil
+}
+
+// weighDoubts returns g, undecided by the doubts that can end.
+func (s *State) weighDoubts(g *Graph) *Graph {
+	weighed := *g
+	for _, w := range g.Doubts {
+		_, observed := s.Observed[w.Resource]
+		_, desired := s.Desired[w.Resource]
+		canEnd := w.Resource == "" || observed || desired || s.MoreToCome || slices.ContainsFunc(g.Nodes, func(n Node) bool { return n.ID == w.Resource })
+		if canEnd && !slices.Contains(weighed.Undecided, w) {
+			weighed.Undecided = append(slices.Clip(weighed.Undecided), w)
+		}
+	}
+	return &weighed
 }
 
 func (p *planner) undecided() bool { return len(p.graph.Undecided) > 0 }
@@ -197,9 +212,9 @@ func (p *planner) decide(n *Node, needed bool, renamedFrom map[string]string) De
 	p.settled[d.SentAs] = true
 	switch d.Action {
 	case Sent:
-		p.plan.Desired[d.SentAs] = Resource{Object: d.Object, Ready: readinessOf(isReady)}
+		p.plan.Desired[d.SentAs] = Resource{Object: d.marked(d.Object), Ready: readinessOf(isReady)}
 	case Held:
-		p.plan.Desired[d.SentAs] = held(live, isReady)
+		p.plan.Desired[d.SentAs] = Resource{Object: d.marked(Hold(d.live)), Ready: readinessOf(isReady)}
 	case Withheld:
 		delete(p.plan.Desired, d.SentAs) // The node replaces an earlier step's resource of that id.
 	}

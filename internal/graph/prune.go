@@ -37,8 +37,8 @@ func (p *planner) prune(used map[string]bool) {
 
 // unsure reports whether the module may still want a resource that seems gone, whatever prune says:
 // a new node whose object is not known yet may turn out to name it, and a requirement that cannot
-// be asked for yet may bring its node back.
+// be asked for yet, or has not found what it must, may bring its node back.
 func (p *planner) unsure() bool {
-	return slices.ContainsFunc(p.decisions, func(d Decision) bool { return !d.observed && d.Node.Identity.Kind == "" }) ||
+	return len(p.Missing) > 0 || slices.ContainsFunc(p.decisions, func(d Decision) bool { return !d.observed && d.Node.Identity.Kind == "" }) ||
 		slices.ContainsFunc(p.graph.Requires, func(r Requirement) bool { return len(r.Waits) > 0 })
 }

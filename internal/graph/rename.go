@@ -25,26 +25,49 @@ func (s *State) sameObject(want, live object.Identity) bool {
 	return want.APIVersion == live.APIVersion && want.Kind == live.Kind && agree(want.Name, live.Name) && agree(want.Namespace, live.Namespace)
 }
 
-// Renames finds the nodes that name an object which is observed under another id.
+// Renames finds the nodes that name an object which is observed under another id, or did so before.
 func (s *State) Renames(g *Graph) Renames {
-	var byKey map[object.Identity]string
-	renames, taken := Renames{}, map[string]bool{}
+	var strays []*Node
 	for i := range g.Nodes {
 		n := &g.Nodes[i]
-		if n.Identity.Name == "" {
-			continue
+		if live, ok := s.Observed[n.ID]; !ok || (n.Identity.Kind != "" && !s.sameObject(n.Identity, live.Object.Identity())) {
+			strays = append(strays, n)
 		}
-		if live, ok := s.Observed[n.ID]; ok && s.sameObject(n.Identity, live.Object.Identity()) {
-			continue
-		}
-		if byKey == nil {
-			byKey = s.observedByKey()
-		}
-		if id, ok := lookUp(byKey, s.key(n.Identity)); ok && !taken[id] && !IsUsageID(id) {
+	}
+	if len(strays) == 0 {
+		return nil
+	}
+
+	renames, taken, byKey := Renames{}, map[string]bool{}, s.observedByKey()
+	for _, n := range strays {
+		if id, ok := lookUp(byKey, s.key(n.Identity)); ok && n.Identity.Name != "" && !taken[id] && !IsUsageID(id) {
 			renames[n.ID], taken[id] = id, true
 		}
 	}
+
+	// The rest may have a mark on an object that no node has claimed.
+	unplaced := map[string]bool{}
+	for _, n := range strays {
+		unplaced[n.ID] = true
+	}
+	for i := range g.Nodes {
+		taken[g.Nodes[i].ID] = taken[g.Nodes[i].ID] || !unplaced[g.Nodes[i].ID]
+	}
+	for id, live := range s.Observed {
+		node := live.Object.Annotation(NodeAnnotation)
+		if other, placed := renames[node]; unplaced[node] && !taken[id] && s.ours(live.Object) && (!placed || (!taken[other] && id < other)) {
+			renames[node] = id
+		}
+	}
 	return renames
+}
+
+// marked returns o with the id of its node, if that is sent under another.
+func (d *Decision) marked(o object.Object) object.Object {
+	if d.SentAs == d.Node.ID {
+		return o
+	}
+	return o.With(d.Node.ID, "metadata", "annotations", NodeAnnotation)
 }
 
 func (s *State) observedByKey() map[object.Identity]string {

@@ -57,7 +57,9 @@ type State struct {
 	Observed  Resources
 	// Desired is the work of earlier steps.
 	Desired Resources
-	Now     time.Time
+	// MoreToCome says that an earlier step is not ready, and so may be withholding resources.
+	MoreToCome bool
+	Now        time.Time
 
 	// AllNodes turns withholding off.
 	AllNodes bool

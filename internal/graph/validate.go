@@ -66,7 +66,7 @@ func (p *planner) checkNodes() error {
 func (p *planner) known(id string) bool {
 	_, isNode := p.index[id]
 	_, isEarlier := p.earlier(id)
-	return isNode || isEarlier || p.undecided()
+	return isNode || isEarlier || p.undecided() || p.MoreToCome
 }
 
 func (p *planner) listIDs() string {
@@ -115,7 +115,7 @@ func (p *planner) checkWaits() error {
 	return nil
 }
 
-// checkFilled refuses to take a nodes list that nothing fills for an empty graph, if that deletes.
+// checkFilled refuses to take nodes that nothing fills for an empty graph, if that deletes.
 func (p *planner) checkFilled() error {
 	if p.graph.Unfilled == "" || p.undecided() {
 		return nil
@@ -123,7 +123,7 @@ func (p *planner) checkFilled() error {
 	for id, live := range p.Observed {
 		if _, isEarlier := p.earlier(id); !isEarlier && (p.ours(live.Object) || live.Object.Annotation(StepAnnotation) == "") {
 			return reason.Errorf(reason.ModuleInvalid,
-				"nothing fills the open list graph.nodes (%s), and taking it as empty would delete this XR's resources. Fill it, or write nodes: [] if there should be none",
+				"nothing fills graph.nodes (%s), and taking it as empty would delete this XR's resources. Fill it, or if there should be none, write nodes: [] for a list or nodes: {} for a struct",
 				p.graph.Unfilled)
 		}
 	}

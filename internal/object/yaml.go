@@ -45,7 +45,8 @@ func (o Object) YAML() ([]byte, error) { return yaml.Marshal(o.Map()) }
 // parseDocuments uses the decoder behind Kubernetes' YAML reader, so bare words mean the same here.
 func parseDocuments(data []byte, exact bool) ([]Object, error) {
 	decoder := yamlv2.NewDecoder(bytes.NewReader(data))
-	decoder.SetStrict(true) // A repeated key is most often a missing "---".
+	// A repeated key is most often a missing "---". But to the decoder, so is one that overrides a merge.
+	decoder.SetStrict(!bytes.Contains(data, []byte("<<:")))
 	var objects []Object
 	for n := 1; ; n++ {
 		var document any

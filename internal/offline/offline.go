@@ -69,7 +69,7 @@ func Reconcile(ctx context.Context, e *engine.Engine, m source.Resolved, s Scene
 
 // find takes an object with no namespace to be cluster-scoped, and so found from any.
 func find(cluster []object.Object, s graph.Selector) []object.Object {
-	return slices.DeleteFunc(slices.Clone(cluster), func(o object.Object) bool {
+	found := slices.DeleteFunc(slices.Clone(cluster), func(o object.Object) bool {
 		id := o.Identity()
 		if id.Group() != s.Group() || id.Kind != s.Kind {
 			return true
@@ -84,6 +84,10 @@ func find(cluster []object.Object, s graph.Selector) []object.Object {
 		}
 		return s.Name != "" && id.Name != s.Name
 	})
+	for i, o := range found {
+		found[i] = Stored(o)
+	}
+	return found
 }
 
 // ByID keys live objects by the id in their annotation. An XR among them is passed over, since
@@ -100,7 +104,7 @@ func ByID(objects []object.Object, xr object.Object) (graph.Resources, error) {
 		case repeated:
 			return nil, fmt.Errorf("%s and %s both have the id %q. Give only one XR's resources", observed[id].Object.Identity(), o.Identity(), id)
 		default:
-			observed[id] = graph.Resource{Object: o}
+			observed[id] = graph.Resource{Object: Stored(o)}
 		}
 	}
 	return observed, nil
@@ -122,14 +126,4 @@ func ParseConnections(o object.Object) (map[string]map[string][]byte, error) {
 		}
 	}
 	return connections, nil
-}
-
-// CheckTypes refuses what is not a Kubernetes object.
-func CheckTypes(objects []object.Object) error {
-	for i, o := range objects {
-		if id := o.Identity(); id.APIVersion == "" || id.Kind == "" {
-			return fmt.Errorf("object %d has no apiVersion or no kind", i+1)
-		}
-	}
-	return nil
 }

@@ -78,7 +78,7 @@ func (e *evaluation) readViolations(list cue.Value) {
 	}
 	for label, v := range members(list) {
 		r := e.reader(withPlaces(fmt.Sprintf("violations[%s]", label), Place(v.Pos())))
-		fields, _ := r.record(itself, v, 1, "message", "path", "severity")
+		fields := r.record(itself, v, 1, "message", "path", "severity")
 		var violation graph.Violation
 		violation.Message, _ = r.text("message", fields["message"])
 		violation.Path, _ = r.text("path", fields["path"])

@@ -31,7 +31,7 @@ func (e *evaluation) checkInput(top cue.Value) (rejected, unsetMetadata []Reject
 		unfilled = unfilled.LookupPath(renderPath)
 	}
 	// Under a field of its own, so that paths do not begin with the name of a definition.
-	holder := e.root.Context().BuildExpr(ast.NewStruct()).FillPath(inputPath, unfilled.LookupPath(inputPath))
+	holder := e.cue.BuildExpr(ast.NewStruct()).FillPath(inputPath, unfilled.LookupPath(inputPath))
 	c := inputCheck{evaluation: e, removed: map[string]bool{}, reported: map[string]bool{}}
 	for _, p := range groupErrors(errors.Errors(holder.Validate())) {
 		c.broken = append(c.broken, pathKey(p.path[min(1, len(p.path)):]))

@@ -42,21 +42,23 @@ func Load(m *module.Module) (*Program, error) {
 	if err := p.names.checkReserved(); err != nil {
 		return nil, err
 	}
-	p.addProbes(instance.ID())
+	removeProbes := p.addProbes(instance.ID())
 	if err := instance.AddSyntax(p.names.supply(instance.PkgName)); err != nil {
 		return nil, cannotLoad(err)
 	}
 
 	// An error in the unfilled package is judged later, since the input may cure it. One that keeps
 	// the package from compiling at all is told by there being no fields.
-	p.root = cuecontext.New().BuildInstance(instance)
+	p.cue = cuecontext.New()
+	p.root = p.cue.BuildInstance(instance)
+	removeProbes()
 	if fields, _ := p.root.Fields(cue.All()); p.root.Err() != nil && !fields.Next() && !p.names.dynamicRoot {
 		return nil, cannotLoad(p.root.Err())
 	}
 	if err := p.findShape(); err != nil {
 		return nil, err
 	}
-	p.Info.Reads = p.findReads()
+	p.Info.Reads, p.schemaRequires = p.findReads(), p.schemaReadsRequired()
 	return p, nil
 }
 
@@ -75,7 +77,7 @@ func (p *Program) findShape() error {
 			}
 		}
 		if input := render.LookupPath(inputPath); !p.schema.Exists() && input.Exists() && input.Allows(cue.Str("spec")) {
-			p.schema = p.root.Context().CompileString("_")
+			p.schema = p.cue.CompileString("_")
 		}
 	case hasGraph || p.names.dynamicRoot:
 		p.schema = p.root.LookupPath(inputPath)

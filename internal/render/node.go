@@ -34,10 +34,33 @@ func (e *evaluation) readNodes(declared cue.Value) {
 		}
 		e.readNode(label, v)
 	}
-	// Taking the default closes a list, so it is the declared one that tells [...#Node] from [].
-	if count == 0 && declared.Kind() == cue.ListKind && declared.Allows(cue.AnyIndex) {
+	if count == 0 && onlyDeclared(declared) {
 		e.out.Graph.Unfilled = cmp.Or(Place(declared.Pos()), "in the module")
 	}
+}
+
+// onlyDeclared tells nodes that just have a type, [...#Node] or [string]: #Node, from none: [] or {}.
+// It needs the value before its default is taken, which closes a list.
+func onlyDeclared(nodes cue.Value) bool {
+	if nodes.Kind() != cue.StructKind {
+		return nodes.Kind() == cue.ListKind && nodes.Allows(cue.AnyIndex)
+	}
+	if op, conjuncts := nodes.Expr(); op == cue.AndOp {
+		return !slices.ContainsFunc(conjuncts, func(v cue.Value) bool { return v.IncompleteKind() != cue.TopKind && !onlyDeclared(v) })
+	}
+	source := cue.Dereference(nodes).Source()
+	if field, ok := source.(*ast.Field); ok {
+		source = field.Value
+	}
+	s, ok := source.(*ast.StructLit)
+	return ok && len(s.Elts) > 0 && !slices.ContainsFunc(s.Elts, func(decl ast.Decl) bool {
+		if field, ok := decl.(*ast.Field); ok {
+			_, isPattern := field.Label.(*ast.ListLit)
+			return !isPattern
+		}
+		_, isEllipsis := decl.(*ast.Ellipsis)
+		return !isEllipsis
+	})
 }
 
 func (e *evaluation) readNode(label cue.Selector, v cue.Value) {
@@ -72,7 +95,7 @@ func (e *evaluation) readNode(label cue.Selector, v cue.Value) {
 
 	r.readObject(&n, fields["object"])
 	r.readDependencies(&n, fields["dependsOn"])
-	policy, _ := r.record("applyPolicy", fields["applyPolicy"], 0, "mode", "conflictPolicy", "fieldManager")
+	policy := r.record("applyPolicy", fields["applyPolicy"], 0, "mode", "conflictPolicy", "fieldManager")
 	n.CreateOnly = choice(r, "applyPolicy.mode", policy["mode"], "ssa", "apply", "adopt", "create") == "create"
 	if len(r.incomplete) > 0 {
 		n.Object, n.Waits = nil, e.explain(r.who(), r.takeIncomplete()...)

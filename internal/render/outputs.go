@@ -68,7 +68,7 @@ func (e *evaluation) readConditions(v cue.Value) {
 	for label, v := range members(list) {
 		name := fmt.Sprintf("conditions[%s]", label)
 		r := e.reader(withPlaces(name, Place(v.Pos())))
-		fields, _ := r.record(itself, v, 3, "type", "status", "reason", "message")
+		fields := r.record(itself, v, 3, "type", "status", "reason", "message")
 		c := graph.Condition{Status: choice(r, "status", fields["status"], "True", "False", "Unknown")}
 		var hasType, hasReason bool
 		c.Type, hasType = r.text("type", fields["type"])

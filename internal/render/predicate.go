@@ -44,7 +44,7 @@ func (r *reader) readPredicate(v cue.Value) ready.Predicate {
 	}
 
 	incomplete := len(r.incomplete)
-	fields, _ := r.record("readyWhen", v, 1, "type", "conditionType", "conditionStatus", "fieldPath", "value", "timeout")
+	fields := r.record("readyWhen", v, 1, "type", "conditionType", "conditionStatus", "fieldPath", "value", "timeout")
 	p := ready.Predicate{Type: choice(r, "readyWhen.type", fields["type"], ready.Types...), Timeout: r.readTimeout(fields["timeout"])}
 	switch p.Type {
 	case ready.ConditionMatch:

@@ -1,146 +1,78 @@
 package render
 
 import (
-	"fmt"
+	"maps"
 	"slices"
 
 	"cuelang.org/go/cue"
-	"cuelang.org/go/cue/ast"
-	"cuelang.org/go/cue/token"
+	"cuelang.org/go/cue/errors"
 )
 
-// A probe watches a struct that the module selects a field from.
+// A probe watches a struct that the module selects fields from.
 //
 // Given _parts: {nodes: a: ..., if X {nodes: b: ...}} with X undecided, CUE may give _parts.nodes with
 // just a and no error, depending on the order of evaluation. Nothing in the graph would show that b
-// is missing. So the package gets an optional hidden field that is _parts, and that changes nothing.
+// is missing. So the package gets an optional hidden field that lists _parts, and that changes nothing.
 type probe struct {
 	// within leads from the top of the package to the struct that has the probe's field.
-	within []string
+	within []cue.Selector
 	label  cue.Selector
-	// selected is the field that the module takes from the struct.
-	selected string
+	// selected are the fields that the module takes from the struct. A computed one is anyField.
+	selected []string
+	// certain says that the selection is made whenever the probe lists the struct.
+	certain bool
 }
 
-// A probeScope is a struct whose value can be found after an evaluation, as written in one file.
-type probeScope struct {
-	decls *[]ast.Decl
-	path  []string
-}
+const anyField = ""
 
-// addProbes adds a probe for each selection of a field that some comprehension sets.
-func (p *Program) addProbes(pkgID string) {
-	conditional := conditionalLabels(p.files)
-	if len(conditional) == 0 {
-		return
-	}
-	for _, file := range p.files {
-		scopes := map[ast.Node]probeScope{}
-		findScopes(scopes, file, probeScope{decls: &file.Decls})
-		seen := map[string]bool{}
-		var additions []func()
-		ast.Walk(file, func(node ast.Node) bool {
-			r, ok := p.ReferenceOf(node)
-			if !ok || len(r.Steps) == 0 || p.Trace(r).Root != "" {
-				return true
-			}
-			scope, inScope := scopes[r.Ident.Scope]
-			if p.names.global[r.Ident] {
-				scope, inScope = scopes[file], true
-			}
-			last, key := r.Steps[len(r.Steps)-1], fmt.Sprint(scope.path, r)
-			_, isImport := r.Ident.Node.(*ast.ImportSpec)
-			if !inScope || isImport || !conditional[last.Name] || seen[key] || slices.ContainsFunc(r.Steps, func(s Step) bool { return !s.Named }) {
-				return true
-			}
-			seen[key] = true
-
-			name := fmt.Sprintf("_cuegraphProbe%d", len(p.probes))
-			p.probes = append(p.probes, probe{within: scope.path, label: cue.Hid(name, pkgID).Optional(), selected: last.Name})
-			field := &ast.Field{Label: ast.NewIdent(name), Constraint: token.OPTION, Value: operandOf(node)}
-			additions = append(additions, func() { *scope.decls = append(*scope.decls, field) })
-			return true
-		}, nil)
-		for _, add := range additions {
-			add()
-		}
-	}
-}
-
-// operandOf returns what a selector or an index expression selects from.
-func operandOf(node ast.Node) ast.Expr {
-	switch x := node.(type) {
-	case *ast.ParenExpr:
-		return operandOf(x.X)
-	case *ast.IndexExpr:
-		return x.X
-	default:
-		return x.(*ast.SelectorExpr).X
-	}
-}
-
-// findScopes collects the file and the struct literals on the way to the nodes.
-func findScopes(scopes map[ast.Node]probeScope, node ast.Node, scope probeScope) {
-	scopes[node] = scope
-	for _, decl := range *scope.decls {
-		field, ok := decl.(*ast.Field)
-		if !ok {
-			continue
-		}
-		name, _, _ := ast.LabelName(field.Label)
-		if !slices.Contains([]string{"#Render", "output", "graph", "nodes"}, name) {
-			continue
-		}
-		for _, expr := range Conjuncts(field.Value) {
-			if s, ok := expr.(*ast.StructLit); ok {
-				findScopes(scopes, s, probeScope{&s.Elts, append(slices.Clip(scope.path), name)})
-			}
-		}
-	}
-}
-
-// conditionalLabels returns the names of the fields that stand directly in a comprehension of a struct.
-func conditionalLabels(files []*ast.File) map[string]bool {
-	labels := map[string]bool{}
-	var add func(decls []ast.Decl, conditional bool)
-	add = func(decls []ast.Decl, conditional bool) {
-		for _, decl := range decls {
-			switch d := decl.(type) {
-			case *ast.Field:
-				if name, _, err := ast.LabelName(d.Label); err == nil && conditional {
-					labels[name] = true
-				}
-			case *ast.Comprehension:
-				if body, ok := d.Value.(*ast.StructLit); ok {
-					add(body.Elts, true)
-				}
-			}
-		}
-	}
-	for _, file := range files {
-		ast.Walk(file, func(node ast.Node) bool {
-			if s, ok := node.(*ast.StructLit); ok {
-				add(s.Elts, false)
-			}
-			return true
-		}, nil)
-	}
-	return labels
-}
-
-// checkProbes makes the graph undecided if the module has taken a field from an undecided struct.
+// checkProbes finds the fields that the module has taken from undecided structs.
 func (e *evaluation) checkProbes(around []cue.Value) {
 	for _, p := range e.probes {
 		v, within := around[0], p.within
-		if e.hasRender && len(within) > 0 && within[0] == "#Render" {
+		if e.hasRender && len(within) > 0 && within[0] == cue.Def("#Render") {
 			v, within = around[1], within[1:]
 		}
-		for _, name := range within {
-			v = v.LookupPath(cue.MakePath(cue.Str(name)))
-		}
-		// Without that field the selection is incomplete by itself, and only what uses it waits.
-		if v, kind := settle(v.LookupPath(cue.MakePath(p.label))); kind == cue.BottomKind && v.Exists() && fieldsOf(v).has(p.selected) {
-			e.undecided(v)
+		for _, operand := range members(v.LookupPath(cue.MakePath(append(slices.Clip(within), p.label)...))) {
+			if operand, kind := settle(operand); kind == cue.BottomKind {
+				e.checkOperand(operand, p)
+			}
 		}
 	}
+}
+
+func (e *evaluation) checkOperand(v cue.Value, p probe) {
+	// Without the field, a selection is incomplete by itself, and only what uses it waits.
+	fields := knownFields(v)
+	given := func(name string) bool { return fields.has(name) || (name == anyField && len(fields) > 0) }
+	if slices.ContainsFunc(p.selected, func(name string) bool { return p.certain && e.conditional[name] && given(name) }) {
+		e.undecided(v)
+		return
+	}
+	if !slices.ContainsFunc(p.selected, given) {
+		return
+	}
+	// A template is undecided for good, so the rest counts only while a live value is awaited.
+	for _, err := range errors.Errors(v.Validate(cue.Concrete(true))) {
+		if r, _, found := e.failedReference(err); found && r.Root != "" && r.Root != Input {
+			w, _ := e.classify(v, err)
+			if w.Field = "the graph"; !slices.Contains(e.out.Graph.Doubts, w) {
+				e.out.Graph.Doubts = append(e.out.Graph.Doubts, w)
+			}
+		}
+	}
+}
+
+// knownFields returns the fields that an undecided struct has so far. For #Def & MISSING, CUE lists none,
+// although it may have given those of #Def before.
+func knownFields(v cue.Value) record {
+	fields := fieldsOf(v)
+	if len(fields) > 0 {
+		return fields
+	}
+	if op, conjuncts := cue.Dereference(v).Expr(); op == cue.AndOp {
+		for _, conjunct := range conjuncts {
+			maps.Copy(fields, knownFields(conjunct))
+		}
+	}
+	return fields
 }

@@ -2,6 +2,7 @@ package render
 
 import (
 	"cuelang.org/go/cue"
+	"cuelang.org/go/cue/ast"
 
 	"github.com/functioncuegraph/function-cuegraph/internal/object"
 )
@@ -93,4 +94,22 @@ func (p *Program) findReads() Reads {
 		}
 	}
 	return reads
+}
+
+// schemaReadsRequired reports whether a declaration of the input, or of its schema, refers to required.
+func (p *Program) schemaReadsRequired() (found bool) {
+	for _, file := range p.files {
+		ast.Walk(file, func(node ast.Node) bool {
+			field, ok := node.(*ast.Field)
+			if !ok {
+				return true
+			}
+			name, _, _ := ast.LabelName(field.Label)
+			if name == "#Input" || name == Input {
+				p.References(field.Value, func(r Reference) { found = found || p.Trace(r).Root == Required })
+			}
+			return name == "#Render"
+		}, nil)
+	}
+	return found
 }

@@ -100,10 +100,10 @@ func (r *reader) allow(where string, fields record, known ...string) {
 }
 
 // record reads a struct that has some of the known fields, and all of the first few of them.
-func (r *reader) record(name string, v cue.Value, required int, known ...string) (record, bool) {
+func (r *reader) record(name string, v cue.Value, required int, known ...string) record {
 	v, ok := r.expect(name, v, cue.StructKind)
 	if !ok {
-		return nil, false
+		return nil
 	}
 	fields := fieldsOf(v)
 	where := ""
@@ -116,7 +116,7 @@ func (r *reader) record(name string, v cue.Value, required int, known ...string)
 			r.problemf("has no %s%s", field, where)
 		}
 	}
-	return fields, true
+	return fields
 }
 
 func (r *reader) text(name string, v cue.Value) (string, bool) {

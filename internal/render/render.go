@@ -18,6 +18,7 @@ import (
 type Program struct {
 	Info Info
 
+	cue   *cue.Context
 	root  cue.Value
 	files []*ast.File
 	names *names
@@ -28,7 +29,11 @@ type Program struct {
 	// metadata are the fields that #Render.input.metadata allows.
 	metadata []string
 	kinds    *kinds
-	probes   []probe
+	// schemaRequires says that the input's schema reads what the graph requires.
+	schemaRequires bool
+	probes         []probe
+	// conditional has the labels that some comprehension sets.
+	conditional map[string]bool
 	// failures is built on the first incomplete value.
 	failures map[position]failure
 }
@@ -76,14 +81,18 @@ func (p *Program) Render(values Values) *Output {
 	e := &evaluation{Program: p, values: values, out: &Output{}}
 	around, top := p.fill(values)
 
+	g := top.LookupPath(p.graphPath())
+	requires := cue.MakePath(cue.Str("requires"))
+
 	var unsetMetadata []Rejection
 	if e.out.Rejected, unsetMetadata = e.checkInput(top); len(e.out.Rejected) > 0 {
+		if p.schemaRequires {
+			e.readRequires(g.LookupPath(requires))
+		}
 		return e.out
 	}
-
-	g := top.LookupPath(p.graphPath())
 	if e.out.Err = e.conflicts(around, g); e.out.Err != nil {
-		e.readRequires(g.LookupPath(cue.MakePath(cue.Str("requires"))))
+		e.readRequires(g.LookupPath(requires))
 		return e.out
 	}
 	e.readGraph(around, g)

@@ -8,6 +8,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	cuemodule "cuelang.org/go/mod/module"
 
@@ -35,7 +36,7 @@ func (r *Resolver) outline(ctx context.Context, m *module.Module) (outline, erro
 		return o, nil
 	}
 	o, text := outline{noPackage: checkPackage(m)}, m.Files[module.ManifestPath]
-	if !bytes.Contains(text, []byte("deps")) {
+	if utf8.Valid(text) && !bytes.Contains(text, []byte("deps")) {
 		return r.outlines.Add(m.Digest, o, 0), nil
 	}
 	manifest, err := r.options.Manifests.ReadManifest(ctx, text)

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"path/filepath"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -20,18 +19,6 @@ const MaxBytes = 256 << 10
 type File struct {
 	Name string
 	Data []byte
-}
-
-// KindOfFile reports whether a file is named as a UI schema, and gives the kind in
-// "<kind>.ui-schema.yaml", in lower case.
-func KindOfFile(name string) (kind string, ok bool) {
-	name = "." + strings.ToLower(filepath.Base(name))
-	for _, suffix := range []string{".ui-schema.yaml", ".ui-schema.yml"} {
-		if kind, ok := strings.CutSuffix(name, suffix); ok {
-			return strings.TrimPrefix(kind, "."), true
-		}
-	}
-	return "", false
 }
 
 // Read returns the file's text, without a byte-order mark, and the root node of each document.

@@ -108,8 +108,8 @@ func (r *Report) checkOutline(s survey, earlier graph.Resources) {
 		r.fail("", err)
 	}
 	if g.Unfilled != "" {
-		r.Hints = append(r.Hints, Hint{"unfilled-nodes", g.Unfilled, "nothing fills the open list of nodes, which is an error for an XR that has resources",
-			"Fill it, or write nodes: [] if there should be none."})
+		r.Hints = append(r.Hints, Hint{"unfilled-nodes", g.Unfilled, "nothing fills graph.nodes, which is an error for an XR that has resources",
+			"Fill it, or if there should be none, write nodes: [] for a list or nodes: {} for a struct."})
 	}
 	for _, n := range g.Nodes {
 		id, ok := s.Written[n.ID]

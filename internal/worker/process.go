@@ -73,10 +73,10 @@ func (p *process) exchange(j job) (reply, error) {
 	if r.Built {
 		p.built = append(p.built, req.Digest)
 	}
-	if r.Err != nil {
-		return r, nil
+	if r.Err == nil {
+		return r, p.decoder.Decode(j.result)
 	}
-	return r, p.decoder.Decode(j.result)
+	return r, nil //nolint:nilerr // The job has failed, and the worker has not.
 }
 
 func (p *process) kill() { _ = p.cmd.Process.Kill() } // It may have ended by itself.

@@ -115,6 +115,7 @@ func sizeOfOutput(out *render.Output) int64 {
 		}
 	}
 	waits(g.Undecided)
+	waits(g.Doubts)
 	waits(g.LeftOut)
 	size += len(g.Status.Values) + len(g.SetContext)
 	for _, v := range g.Violations {

@@ -33,15 +33,15 @@ func UISchemas(ref source.Ref, m *module.Module, kind string) ([]uischema.File, 
 		}
 	}
 	slices.SortStableFunc(found, func(a, b uischema.File) int {
-		kindOfA, _ := uischema.KindOfFile(a.Name)
-		kindOfB, _ := uischema.KindOfFile(b.Name)
+		kindOfA, _ := module.UISchemaKind(a.Name)
+		kindOfB, _ := module.UISchemaKind(b.Name)
 		return cmp.Or(cmp.Compare(strings.Count(a.Name, "/"), strings.Count(b.Name, "/")), cmp.Compare(kindOfA, kindOfB))
 	})
 	return found, nil
 }
 
 func isFor(name, kind string) bool {
-	own, ok := uischema.KindOfFile(name)
+	own, ok := module.UISchemaKind(name)
 	return ok && (own == "" || strings.EqualFold(own, kind))
 }
 

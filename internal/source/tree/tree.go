@@ -6,7 +6,6 @@ import (
 	"bytes"
 	"io"
 	"maps"
-	"path"
 	"slices"
 	"strings"
 
@@ -77,8 +76,8 @@ func SelectAhead(walk Walk, dir string, ahead func(names []string) error) (modul
 
 // Evaluated reports whether a file of this name is kept even when nothing embeds it.
 func Evaluated(name string) bool {
-	base := path.Base(name)
-	return strings.HasSuffix(base, ".cue") || base == "ui-schema.yaml" || strings.HasSuffix(base, ".ui-schema.yaml")
+	_, isUISchema := module.UISchemaKind(name)
+	return isUISchema || strings.HasSuffix(name, ".cue")
 }
 
 // Embeds reports whether a file may embed others.

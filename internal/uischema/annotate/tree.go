@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/functioncuegraph/function-cuegraph/internal/module"
 	"github.com/functioncuegraph/function-cuegraph/internal/uischema"
 )
 
@@ -48,6 +49,9 @@ func Tree(root, output, key string) (Report, error) {
 	var files []uischema.File
 	for _, m := range t.manifests {
 		target := filepath.Join(output, m.path)
+		if t.holdsOutput && m.differsFrom(target) {
+			return Report{}, fmt.Errorf("%s would overwrite %s, which is in the tree and defines something else; choose another --output", m.name, target)
+		}
 		annotated, err := m.annotated(key, func(kind string) []uischema.File {
 			schemas := t.schemasFor(filepath.Dir(m.path), kind)
 			done := Annotated{File: target, Kind: kind}
@@ -72,11 +76,25 @@ type tree struct {
 	manifests []manifestFile
 	schemas   map[string][]*schemaFile // by directory below root
 	warnings  []string
+	// holdsOutput says that the output directory lies below the root.
+	holdsOutput bool
 }
 
 type manifestFile struct {
 	manifest
 	path string // below the root
+}
+
+// differsFrom reports whether a file exists that has none of m's definitions, and so is no earlier output.
+func (m manifestFile) differsFrom(name string) bool {
+	file, err := readFile(name)
+	if err != nil {
+		return false
+	}
+	other, _ := readManifest(file)
+	return !slices.ContainsFunc(other.definitions, func(a definition) bool {
+		return slices.ContainsFunc(m.definitions, func(b definition) bool { return a.kind() == b.kind() })
+	})
 }
 
 type schemaFile struct {
@@ -102,7 +120,9 @@ func (t *tree) read(output string) error {
 			return nil
 		}
 		info, err := d.Info()
-		if err == nil && (d.Name() == ".git" || os.SameFile(info, outputDir)) {
+		isOutput := err == nil && os.SameFile(info, outputDir)
+		t.holdsOutput = t.holdsOutput || isOutput
+		if isOutput || d.Name() == ".git" {
 			return fs.SkipDir
 		}
 		return err
@@ -112,15 +132,16 @@ func (t *tree) read(output string) error {
 
 func (t *tree) add(name, path string) error {
 	extension := strings.ToLower(filepath.Ext(name))
-	// macOS leaves a binary "._" twin of each file in archives and on shared disks.
-	if !slices.Contains([]string{".yaml", ".yml", ".json"}, extension) || strings.HasPrefix(filepath.Base(name), "._") {
+	// macOS leaves a binary "._" twin of each file on shared disks, and Emacs a dangling ".#" link.
+	base := filepath.Base(name)
+	if !slices.Contains([]string{".yaml", ".yml", ".json"}, extension) || strings.HasPrefix(base, "._") || strings.HasPrefix(base, ".#") {
 		return nil
 	}
 	file, err := readFile(name)
 	if err != nil {
 		return err
 	}
-	if kind, ok := uischema.KindOfFile(name); ok {
+	if kind, ok := module.UISchemaKind(name); ok {
 		dir := filepath.Dir(path)
 		t.schemas[dir] = append(t.schemas[dir], &schemaFile{File: file, kind: kind})
 		slices.SortStableFunc(t.schemas[dir], func(a, b *schemaFile) int { return cmp.Compare(a.kind, b.kind) })

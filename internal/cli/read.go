@@ -1,0 +1,120 @@
+package cli
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/functioncuegraph/function-cuegraph/input/v1beta1"
+	"github.com/functioncuegraph/function-cuegraph/internal/object"
+	"github.com/functioncuegraph/function-cuegraph/internal/offline"
+)
+
+// readObjects reads the objects in a file, or in the YAML and JSON files below a directory.
+func (c *console) readObjects(name string) ([]object.Object, error) {
+	if entries, err := os.ReadDir(name); err == nil {
+		var files []string
+		for _, entry := range entries {
+			isData := slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(entry.Name())))
+			if (isData || entry.IsDir()) && !strings.HasPrefix(entry.Name(), ".") {
+				files = append(files, filepath.Join(name, entry.Name()))
+			}
+		}
+		return c.readAllObjects(files)
+	}
+	objects, err := c.readYAML(name)
+	if err := offline.CheckTypes(objects); err != nil {
+		return nil, fmt.Errorf("%s: %w", displayName(name), err)
+	}
+	return objects, err
+}
+
+func (c *console) readAllObjects(names []string) ([]object.Object, error) {
+	var all []object.Object
+	for _, name := range names {
+		objects, err := c.readObjects(name)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, objects...)
+	}
+	return all, nil
+}
+
+func (c *console) readYAML(name string) ([]object.Object, error) {
+	data, err := c.read(name)
+	if err != nil {
+		return nil, err
+	}
+	objects, err := object.ParseYAML(data)
+	if err != nil {
+		return nil, fmt.Errorf("%s is not valid YAML: %w", displayName(name), err)
+	}
+	return objects, nil
+}
+
+// readMapping reads a file of at most one document. With no name, it is empty.
+func (c *console) readMapping(name string) (object.Object, error) {
+	if name == "" {
+		return nil, nil
+	}
+	objects, err := c.readYAML(name)
+	switch {
+	case err != nil || len(objects) == 0:
+		return nil, err
+	case len(objects) > 1:
+		return nil, fmt.Errorf("%s has %d documents, and needs just one", displayName(name), len(objects))
+	}
+	return objects[0], nil
+}
+
+func (c *console) readXR(name string) (object.Object, error) {
+	objects, err := c.readXRs([]string{name})
+	if err != nil {
+		return nil, err
+	}
+	if len(objects) != 1 {
+		return nil, fmt.Errorf("%s has %d objects, and needs just the XR", displayName(name), len(objects))
+	}
+	return objects[0], nil
+}
+
+// readXRs reads the XRs in files and directories, each of which must have one at least.
+func (c *console) readXRs(names []string) ([]object.Object, error) {
+	var xrs []object.Object
+	for _, name := range names {
+		objects, err := c.readObjects(name)
+		if err != nil {
+			return nil, err
+		}
+		if len(objects) == 0 {
+			return nil, fmt.Errorf("%s holds no XR", displayName(name))
+		}
+		for _, xr := range objects {
+			if err := offline.CheckXR(xr); err != nil {
+				return nil, fmt.Errorf("%s: %w", displayName(name), err)
+			}
+		}
+		xrs = append(xrs, objects...)
+	}
+	return xrs, nil
+}
+
+func (c *console) readStep(name string) (object.Object, error) {
+	step, err := c.readMapping(name)
+	if err != nil || !step.Get("kind").Is("Composition") {
+		return step, err
+	}
+	var inputs []object.Object
+	for s := range step.Get("spec", "pipeline").Items() {
+		if s.Get("input", "apiVersion").Is(v1beta1.APIVersion) {
+			inputs = append(inputs, s.Get("input").Object())
+		}
+	}
+	if len(inputs) != 1 {
+		return nil, fmt.Errorf("the Composition in %s has %d steps of this function; give --step a file with the input of just one", displayName(name), len(inputs))
+	}
+	return inputs[0], nil
+}
