@@ -55,6 +55,8 @@ func (f *Function) runEngine(ctx context.Context, req *engine.Request) (result *
 func (f *Function) report(ctx context.Context, req *request, result *engine.Result, took time.Duration) {
 	level, outcome := slog.LevelDebug, "RequirementsPending"
 	switch {
+	case ctx.Err() != nil:
+		outcome = "Abandoned" // Nobody gets the result, and it says nothing of the module.
 	case result.Fatal != nil:
 		level, outcome = slog.LevelWarn, string(result.Fatal.Reason)
 	case result.Plan != nil:

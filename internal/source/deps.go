@@ -44,8 +44,6 @@ func (r *Resolver) outline(ctx context.Context, m *module.Module) (outline, erro
 	case reason.Of(err) == reason.ModuleInvalid:
 		o.broken = reason.Errorf(reason.InvalidArtifact, "%v", err)
 		return r.outlines.Add(m.Digest, o, len(err.Error())), nil
-	case reason.Of(err) == reason.LimitExceeded:
-		return o, reason.Errorf(reason.TooLarge, "%s: %v", module.ManifestPath, err)
 	case err != nil:
 		return o, err
 	case len(manifest.Deps) > maxDependencies:
@@ -99,8 +97,8 @@ func (b buildList) raise(self string, requires []cuemodule.Version) []cuemodule.
 
 // withDependencies returns main with the highest version of each module that it or a selected
 // dependency requires. Like the cue command, it fetches no version that a tidy module has superseded.
-// stale is set if a dependency's source could not be asked.
-func (r *Resolver) withDependencies(ctx context.Context, main *module.Module, a access) (m *module.Module, stale string, err error) {
+// stale says why main is, if so; the same comes back, or else why a dependency is.
+func (r *Resolver) withDependencies(ctx context.Context, main *module.Module, stale string, a access) (*module.Module, string, error) {
 	o, err := r.outline(ctx, main)
 	switch {
 	case err != nil:
@@ -109,7 +107,7 @@ func (r *Resolver) withDependencies(ctx context.Context, main *module.Module, a 
 		return nil, "", o.noPackage
 	// Rendering reports the module's own broken manifest, as it does one without dependencies.
 	case len(o.requires) == 0:
-		return main, "", nil
+		return main, stale, nil
 	}
 	list, count := buildList{}, 0
 	for next := list.raise(o.path, slices.Clone(o.requires)); len(next) > 0; {
@@ -124,6 +122,10 @@ func (r *Resolver) withDependencies(ctx context.Context, main *module.Module, a 
 				return nil, "", err
 			}
 			lookups[i] = r.look(w)
+			// One source has failed already, so the request waits for no other that it can do without.
+			if stale != "" && lookups[i].atHand.module != nil {
+				lookups[i].attempt = nil
+			}
 		}
 		var requires []cuemodule.Version
 		for i, l := range lookups {
@@ -143,7 +145,7 @@ func (r *Resolver) withDependencies(ctx context.Context, main *module.Module, a 
 		}
 		next = list.raise(o.path, requires)
 	}
-	m, err = r.assemble(main, list)
+	m, err := r.assemble(main, list)
 	return m, stale, err
 }
 
@@ -183,7 +185,7 @@ func (r *Resolver) watchDependency(v cuemodule.Version, a access) (*watch, error
 		ref.Scheme = "http"
 	}
 	// A bare password is for the module's own host: a Git token must not reach a registry.
-	if !oci.HasConfig(a.data) && ref.Host != a.home {
+	if a.data.DockerConfigKey() == "" && ref.Host != a.home {
 		a = access{}
 	}
 	o, err := r.ociOrigin(ref, "", a.data)

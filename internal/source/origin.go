@@ -16,6 +16,8 @@ type pull interface {
 	// Lookup returns the revision that the reference names, which proves access to the repository.
 	// last is the revision that it gave before, if any.
 	Lookup(ctx context.Context, last string) (string, error)
+	// Proves reports whether the lookup has also shown that these credentials may read the revision.
+	Proves(revision string) bool
 	// Download follows Lookup, and checks what it gets against the revision.
 	Download(ctx context.Context, revision string) (module.Content, error)
 	Close()

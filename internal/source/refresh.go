@@ -5,6 +5,7 @@ import (
 	"crypto/pbkdf2"
 	"crypto/sha256"
 	"fmt"
+	"math"
 	"runtime/debug"
 	"time"
 
@@ -16,6 +17,9 @@ import (
 const (
 	// attemptTimeout bounds a lookup with its download.
 	attemptTimeout = 5 * time.Minute
+	// tooLargeRetries is how many of the longest waits pass before what was too large is downloaded again.
+	// A Git server may have learnt to filter meanwhile.
+	tooLargeRetries = 10
 	// stretchRounds makes the names of a cache's files a slow way to test guesses at a password.
 	stretchRounds = 50_000
 )
@@ -35,6 +39,9 @@ func (k *recordKeys) granted(revision string) string { return k.content(revision
 // can claim any digest without having the content.
 func (k *recordKeys) content(revision string) string { return k.scope + " at " + revision }
 
+// whole is the key of the last revision of the reference whose dependencies could be had too.
+func (k *recordKeys) whole() string { return k.own + " with its dependencies" }
+
 // recall takes up where an earlier process left off. A tag is looked up again in any case.
 func (r *Resolver) recall(w *watch) {
 	k := &recordKeys{scope: fmt.Sprintf("%q %q", w.repository, w.dir), holder: "anyone"}
@@ -50,7 +57,7 @@ func (r *Resolver) recall(w *watch) {
 	if w.revision != "" {
 		k.own = k.granted(w.revision)
 	}
-	w.keys, w.good = k, r.cache.Recall(k.own)
+	w.keys, w.good, w.whole = k, r.cache.Recall(k.own), r.cache.Recall(k.whole())
 	if w.immutable {
 		w.due = r.cache.Expiry(w.good)
 	}
@@ -75,7 +82,7 @@ func (r *Resolver) refresh(w *watch) {
 
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.err, w.tooLarge = err, ""
+	w.err = err
 	if err == nil {
 		w.good, w.failures, w.due = got.record, 0, r.cache.Expiry(got.record)
 		if next := time.Now().Add(r.options.ResolveInterval); !w.immutable && next.Before(w.due) {
@@ -87,9 +94,12 @@ func (r *Resolver) refresh(w *watch) {
 	}
 	if refused {
 		w.good = cache.Record{}
+		r.forgetWhole(w)
 	}
-	if reason.Of(err) == reason.TooLarge {
-		w.tooLarge = got.record.Revision
+	if reason.Of(err) != reason.TooLarge {
+		w.tooLarge = ""
+	} else if w.tooLarge != got.record.Revision || time.Now().After(w.tooLargeUntil) {
+		w.tooLarge, w.tooLargeUntil = got.record.Revision, time.Now().Add(tooLargeRetries*r.backoff(math.MaxInt))
 	}
 	w.running.outcome = outcome{module: got.module, revision: got.record.Revision, from: got.from, err: err}
 	close(w.running.done)
@@ -124,11 +134,14 @@ func (r *Resolver) visit(w *watch) (got fetched, err error) {
 	if err != nil {
 		return got, err
 	}
-	if revision == w.tooLarge {
+	if revision == w.tooLarge && time.Now().Before(w.tooLargeUntil) {
 		return fetched{record: cache.Record{Revision: revision}}, w.err
 	}
 
 	key, mine := w.keys.content(revision), false
+	if !p.Proves(revision) {
+		key = w.keys.granted(revision)
+	}
 	shared, err, _ := r.downloads.Do(key, func() (any, error) {
 		mine = true
 		return r.download(ctx, p, key, revision)
@@ -164,6 +177,8 @@ func (r *Resolver) download(ctx context.Context, p pull, key, revision string) (
 
 func (r *Resolver) logAttempt(w *watch, got fetched, err error) {
 	switch {
+	case reason.Of(err) == reason.Unreachable && w.failures == 0 && w.good.Digest != "" && !r.options.UserCredentials:
+		r.options.Log.Warn("A source is down, and its last good content serves", "source", w.place, "error", err.Error())
 	case err != nil:
 		// The request that gets this error reports it.
 		r.options.Log.Debug("Cannot resolve a module", "source", w.place, "reason", reason.Of(err), "error", err.Error())

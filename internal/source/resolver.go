@@ -88,14 +88,10 @@ func (r *Resolver) Resolve(ctx context.Context, ref Ref, creds Credentials) (res
 		if err != nil {
 			return Resolved{}, err
 		}
-		got := r.await(ctx, r.look(w))
-		if got.module == nil {
-			return Resolved{}, at(w.place, got.err)
+		if res, err = r.resolveWhole(ctx, w, a); err != nil {
+			return Resolved{}, at(w.place, err)
 		}
-		res, a.home = Resolved{Module: got.module, Source: w.place, Revision: got.revision, Pinned: w.pin(got.revision)}, w.host
-		if got.err != nil {
-			res.Stale = got.err.Error()
-		}
+		return res, nil
 	case Inline:
 		res.Source = "inline module"
 		res.Module, err = r.literal(ref)
@@ -115,11 +111,10 @@ func (r *Resolver) Resolve(ctx context.Context, ref Ref, creds Credentials) (res
 		return Resolved{}, at(res.Source, err)
 	}
 
-	m, stale, err := r.withDependencies(ctx, res.Module, a)
-	if err != nil {
+	if res.Module, res.Stale, err = r.withDependencies(ctx, res.Module, "", a); err != nil {
 		return Resolved{}, at(res.Source, err)
 	}
-	res.Module, res.Revision, res.Stale = m, cmp.Or(res.Revision, m.Digest), cmp.Or(res.Stale, stale)
+	res.Revision = res.Module.Digest
 	return res, nil
 }
 

@@ -40,11 +40,14 @@ type watch struct {
 	keys *recordKeys
 	// good is the last content that the source gave, unless it has refused since.
 	good cache.Record
+	// whole is the last content that has served with all its dependencies.
+	whole cache.Record
 	// err is the last attempt's, and failures counts the attempts that failed in a row.
 	err      error
 	failures int
-	// tooLarge is a revision that is not worth downloading again.
-	tooLarge string
+	// tooLarge is a revision that is not worth downloading again for a while.
+	tooLarge      string
+	tooLargeUntil time.Time
 	// due is when the source is asked next.
 	due     time.Time
 	running *attempt

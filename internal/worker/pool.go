@@ -9,7 +9,9 @@ import (
 	"sync"
 	"time"
 
+	"github.com/functioncuegraph/function-cuegraph/internal/module"
 	"github.com/functioncuegraph/function-cuegraph/internal/reason"
+	"github.com/functioncuegraph/function-cuegraph/internal/render"
 )
 
 // The defaults of Options.
@@ -54,8 +56,9 @@ type Options struct {
 type Pool struct {
 	Options
 	admission *admission
-	memo      *memo
-	infos     *memo
+	outputs   *memo[*render.Output]
+	infos     *memo[render.Info]
+	manifests *memo[module.Manifest]
 
 	mu sync.Mutex
 	// idle has the most recently used worker last.
@@ -68,7 +71,7 @@ var errAbandoned = reason.Errorf(reason.LimitExceeded, "the caller stopped waiti
 
 // NewPool returns a Pool, with no workers yet.
 func NewPool(o Options) *Pool {
-	const infoBytes = 4 << 20
+	const infoBytes, manifestBytes = 4 << 20, 1 << 20
 	o.Timeout = cmp.Or(o.Timeout, DefaultTimeout)
 	o.Memory = cmp.Or(o.Memory, DefaultMemory)
 	o.Size = cmp.Or(o.Size, min(max(runtime.GOMAXPROCS(0), 2), 8)+2)
@@ -78,7 +81,13 @@ func NewPool(o Options) *Pool {
 	if o.OnMemo == nil {
 		o.OnMemo = func(bool) {}
 	}
-	p := &Pool{Options: o, admission: newAdmission(o.Size), memo: newMemo(o.MemoBytes), infos: newMemo(infoBytes)}
+	p := &Pool{
+		Options:   o,
+		admission: newAdmission(o.Size),
+		outputs:   newMemo(o.MemoBytes, sizeOfOutput),
+		infos:     newMemo(infoBytes, sizeOfInfo),
+		manifests: newMemo(manifestBytes, sizeOfManifest),
+	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.reaper = time.AfterFunc(idleFor, p.reap)
@@ -101,14 +110,21 @@ type killError struct{ error }
 
 func (e killError) Unwrap() error { return e.error }
 
-func (p *Pool) run(ctx context.Context, j job) error {
-	t, err := p.admission.enter(ctx, j.digest())
+// inTurn waits for a job's turn, and keeps it until do returns. do may run the job.
+func (p *Pool) inTurn(ctx context.Context, j job, do func(run func() error) error) error {
+	t, err := p.admission.enter(ctx, j.owner)
 	if err != nil {
 		return err
 	}
 	o := inconclusive
 	defer func() { p.admission.leave(t, o) }()
+	return do(func() (err error) {
+		o, err = p.run(ctx, j, t)
+		return err
+	})
+}
 
+func (p *Pool) run(ctx context.Context, j job, t *ticket) (outcome, error) {
 	// A suspect gets a worker of its own, so that it takes none down that has other modules built.
 	var w *process
 	if !t.suspect {
@@ -122,16 +138,15 @@ func (p *Pool) run(ctx context.Context, j job) error {
 
 	if kill == "" {
 		if j.task == renderTask.name && err == nil {
-			o = evaluated
+			return evaluated, nil
 		}
-		return err
+		return inconclusive, err
 	}
 	p.OnKill(kill)
 	if kill == KillAbandoned {
-		return errAbandoned
+		return inconclusive, errAbandoned
 	}
-	o = overLimit
-	return killError{p.explain(kill)}
+	return overLimit, killError{p.explain(kill)}
 }
 
 // attempt runs a job in w, or in a new worker.

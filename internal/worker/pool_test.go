@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -78,17 +79,38 @@ func TestALimitKillsOneWorkerAndIsRemembered(t *testing.T) {
 			var kills []Kill
 			c.options.MemoBytes, c.options.OnKill = 1<<20, func(k Kill) { kills = append(kills, k) }
 			p := newPool(t, c.options)
-			for range 2 {
-				if _, err := p.Render(t.Context(), build(t, text), input(0)); reason.Of(err) != reason.LimitExceeded || !strings.Contains(err.Error(), c.message) {
-					t.Fatalf("got %v, want LimitExceeded with %q", err, c.message)
+			m := build(t, text)
+			try := func() {
+				if _, err := p.Render(t.Context(), m, input(0)); reason.Of(err) != reason.LimitExceeded || !strings.Contains(err.Error(), c.message) {
+					t.Errorf("got %v, want LimitExceeded with %q", err, c.message)
 				}
 			}
+			var queued sync.WaitGroup
+			for range 3 {
+				queued.Go(try)
+			}
+			queued.Wait()
+			try()
 			if len(kills) != 1 || kills[0] != c.kill {
 				t.Errorf("the kills are %v, want one for %s", kills, c.kill)
 			}
 			p.Timeout = time.Minute
 			mustRender(t, p, build(t, healthy), 1)
 		})
+	}
+}
+
+func TestAManifestOverALimitIsRememberedAndBlamesNoOther(t *testing.T) {
+	const small = "module: \"t.example/m@v0\"\nlanguage: version: \"v0.15.0\"\n"
+	kills := 0
+	p := newPool(t, Options{Timeout: time.Minute, Memory: 128 << 20, OnKill: func(Kill) { kills++ }})
+	for range 2 {
+		if _, err := p.ReadManifest(t.Context(), []byte(small+"custom: x: y: ["+strings.Repeat("{a: 1},", 1000000)+"]")); reason.Of(err) != reason.TooLarge {
+			t.Fatalf("got %v, want TooLarge", err)
+		}
+	}
+	if m, err := p.ReadManifest(t.Context(), []byte(small)); m.Path != "t.example/m@v0" || kills != 1 || len(p.idle) != 1 {
+		t.Errorf("got %v and error %v after %d kills, with %d workers kept; want one of each", m, err, kills, len(p.idle))
 	}
 }
 

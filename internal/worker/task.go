@@ -38,8 +38,16 @@ func Define[Argument, Result any](name string, run func(*render.Program, Argumen
 // Run runs the task on the built module m, within the pool's limits. Every error carries a reason.
 func (t Task[Argument, Result]) Run(ctx context.Context, pool *Pool, m *module.Module, argument Argument) (Result, error) {
 	var result box[Result]
-	err := pool.run(ctx, job{task: t.name, module: m, argument: box[Argument]{Value: argument}, result: &result})
+	j := t.job(m, argument)
+	j.result = &result
+	err := pool.inTurn(ctx, j, func(run func() error) error { return run() })
 	return result.Value, err
+}
+
+func (t Task[Argument, Result]) job(m *module.Module, argument Argument) job {
+	j := job{task: t.name, module: m, argument: box[Argument]{Value: argument}}
+	j.owner = j.digest()
+	return j
 }
 
 // A box lets gob carry a nil pointer or an empty slice.
@@ -47,7 +55,9 @@ type box[T any] struct{ Value T }
 
 // A job is one run of a task. Its module is nil for a task that needs none.
 type job struct {
-	task             string
+	task string
+	// owner is whose share of the workers it takes, and who is suspect if it is killed.
+	owner            string
 	module           *module.Module
 	argument, result any
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/functioncuegraph/function-cuegraph/internal/graph"
 	"github.com/functioncuegraph/function-cuegraph/internal/object"
 	"github.com/functioncuegraph/function-cuegraph/test/harness"
 )
@@ -77,11 +78,14 @@ func droppingAndRenaming(t *testing.T) {
 	s.makeReady("kept", "old")
 	s.awaitGraph("True Ready")
 
-	unchanged := s.snapshot(s.part("kept"), s.part("old"))
+	kept, unchanged := get(t, s.part("kept")), s.snapshot(s.part("old"))
 	s.setModule(`graph: nodes: {renamed: #Part & {#name: "kept"}, new: #Part & {#name: "new", object: spec: peer: observed.renamed.metadata.uid}}`)
 	s.awaitGraph("No longer in the graph, and held until the rest is ready: old.")
 	unchanged("while the replacement is not ready")
-	awaitField(t, s.part("new"), "spec.peer", uid(get(t, s.part("kept"))))
+	awaitField(t, s.part("new"), "spec.peer", uid(kept))
+	if now := get(t, s.part("kept")); uid(now) != uid(kept) || now.Get("metadata", "generation").Float() != 1 || now.Annotation(graph.NodeAnnotation) != "renamed" {
+		t.Errorf("a new id has done more, or less, than mark the object: %v", now.Map())
+	}
 
 	unchanged = s.snapshot(s.part("kept"))
 	s.makeReady("new")

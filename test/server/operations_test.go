@@ -1,12 +1,14 @@
 package server
 
 import (
+	"context"
 	"crypto/tls"
 	"crypto/x509"
 	"io"
 	"net/http"
 	"strings"
 	"testing"
+	"time"
 
 	fnv1 "github.com/crossplane/function-sdk-go/proto/v1"
 	"google.golang.org/grpc"
@@ -40,6 +42,24 @@ func scrape(t *testing.T, s *harness.Server) string {
 	}
 	defer rsp.Body.Close()
 	return string(harness.Must(io.ReadAll(rsp.Body)))
+}
+
+func TestAnAbandonedCallIsNotABrokenModule(t *testing.T) {
+	s := harness.Start(t, harness.Options{Args: []string{"--metrics-address=127.0.0.1:0", "--eval-timeout=1m", "--eval-memory=4Gi"}})
+	ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+	defer cancel()
+	const endless = `import "list"
+_r: list.Range(0, 1000, 1)
+graph: nodes: [for a in _r for b in _r for c in _r for d in _r if a < 0 {}]`
+	if _, err := s.Client.RunFunction(ctx, harness.Request(t, harness.Inline(endless), xr)); err == nil {
+		t.Fatal("an endless module was answered")
+	}
+	harness.Eventually(t, 20*time.Second, func() string {
+		if metrics := scrape(t, s); !strings.Contains(metrics, `cuegraph_requests_total{reason="Abandoned"} 1`) {
+			return "the call is not counted as abandoned in:\n" + metrics
+		}
+		return ""
+	})
 }
 
 func TestMetricsHealthAndAQuietLog(t *testing.T) {

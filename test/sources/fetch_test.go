@@ -142,3 +142,14 @@ func TestGitContentThatIsRefused(t *testing.T) {
 		t.Errorf("beside what is wrong elsewhere in the repository: %v", err)
 	}
 }
+
+func TestACommitThatWasTooLargeIsTriedAgain(t *testing.T) {
+	t.Parallel()
+	r := newRepository(t)
+	r.commit(map[string]string{"m/m.cue": graph(`"filtered"`), "large.bin": strings.Repeat("\x00", 65<<20)})
+	web := r.serveHTTP(httptest.NewServer, "")
+	f, s := startFunction(t, harness.Options{Args: []string{interval}}), gitStep(web.url+"?path=m", nil)
+	f.gives(t, s, "TooLarge", "filter")
+	r.allowFilter()
+	f.comesToGive(t, s, "Resolved", "filtered")
+}

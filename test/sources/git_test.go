@@ -4,6 +4,7 @@ package sources
 
 import (
 	"encoding/pem"
+	"net/http"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
@@ -42,6 +43,7 @@ func TestGitCredentials(t *testing.T) {
 			{web.url, nil, "Unauthorized", "no credentials were given"},
 			{web.url + "?ref=" + commit, nil, "Unauthorized", "no credentials were given"},
 			{web.url, ssh.login("plain"), "Unauthorized", "needs token"},
+			{web.url, map[string]string{".dockerconfigjson": "{}"}, "Unauthorized", "(HTTP 401); the credential in pullSecretRef is for registries"},
 			{strings.Replace(web.url, "://", "://robot:"+password+"@", 1), nil, "InputInvalid", "pullSecretRef"},
 
 			{ssh.url, ssh.login("plain"), "Resolved", "private"},
@@ -67,6 +69,35 @@ func TestGitCredentials(t *testing.T) {
 	f.gives(t, gitStep(web.url, map[string]string{"token": password}), "Unreachable", "--ca-file")
 	ssh.stop()
 	f.comesToGive(t, key, "Stale", "private")
+}
+
+func TestACachedCommitOfAHiddenBranchStaysHidden(t *testing.T) {
+	t.Parallel()
+	r := newRepository(t)
+	r.commit(marked("public"))
+	r.git("checkout", "-b", "hidden")
+	commit := r.commit(marked("private"))
+	r.git("checkout", "trunk")
+	web := r.serveHTTPWith(httptest.NewServer, "", func(req *http.Request) []string {
+		if _, given, _ := req.BasicAuth(); given == password {
+			return nil
+		}
+		return []string{"GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=uploadpack.hideRefs", "GIT_CONFIG_VALUE_0=refs/heads/hidden"}
+	})
+	f := startFunction(t, harness.Options{})
+	f.gives(t, gitStep(web.url+"?ref="+commit, map[string]string{"token": password}), "Resolved", "private")
+	f.gives(t, gitStep(web.url+"?ref="+commit, nil), "NotFound", commit)
+}
+
+func TestAServerThatHangsUpOnAKeyRefusesIt(t *testing.T) {
+	t.Parallel()
+	r := newRepository(t)
+	r.commit(marked("private"))
+	ssh := r.serveSSH("MaxAuthTries 1")
+	f := startFunction(t, harness.Options{Args: []string{interval}})
+	f.gives(t, gitStep(ssh.url, ssh.login("plain")), "Resolved", "private")
+	harness.WriteFiles(t, ssh.dir, map[string]string{"authorized_keys": ""})
+	f.comesToGive(t, gitStep(ssh.url, ssh.login("plain")), "Unauthorized", "refused the SSH key")
 }
 
 func TestCommandsUseTheUsersCredentials(t *testing.T) {

@@ -13,6 +13,7 @@ import (
 	"os/exec"
 	"os/user"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -74,7 +75,12 @@ func (w countingWriter) Write(p []byte) (int, error) {
 }
 
 func (r repository) serveHTTP(start func(http.Handler) *httptest.Server, secret string) *gitServer {
-	backend := &cgi.Handler{Path: harness.Must(exec.LookPath("git")), Args: []string{"http-backend"}, Stderr: io.Discard,
+	return r.serveHTTPWith(start, secret, nil)
+}
+
+// serveHTTPWith gives git the variables that env has for each request.
+func (r repository) serveHTTPWith(start func(http.Handler) *httptest.Server, secret string, env func(*http.Request) []string) *gitServer {
+	common := cgi.Handler{Path: harness.Must(exec.LookPath("git")), Args: []string{"http-backend"}, Stderr: io.Discard,
 		Env: append(isolated(r.t.TempDir()), "GIT_PROJECT_ROOT="+filepath.Dir(r.dir), "GIT_HTTP_EXPORT_ALL=1")}
 	s := &gitServer{}
 	s.secret.Store(secret)
@@ -88,6 +94,10 @@ func (r repository) serveHTTP(start func(http.Handler) *httptest.Server, secret 
 		}
 		if req.Method == http.MethodPost {
 			s.fetches.Add(1)
+		}
+		backend := common
+		if env != nil {
+			backend.Env = slices.Concat(common.Env, env(req))
 		}
 		backend.ServeHTTP(countingWriter{w, &s.bytes}, req)
 	}))
@@ -104,7 +114,7 @@ type sshServer struct {
 	dir, url, user, port string
 }
 
-func (r repository) serveSSH() sshServer {
+func (r repository) serveSSH(settings ...string) sshServer {
 	t := r.t
 	s := sshServer{dir: t.TempDir(), user: harness.Must(user.Current()).Username}
 	for name, args := range map[string][]string{
@@ -119,7 +129,8 @@ func (r repository) serveSSH() sshServer {
 	harness.WriteFiles(t, s.dir, map[string]string{
 		"authorized_keys": s.file("plain.pub") + s.file("locked.pub") + s.file("pem.pub"),
 		"config": fmt.Sprintf("ListenAddress %s\nHostKey %[2]s/host_ed25519\nHostKey %[2]s/host_ecdsa\nAuthorizedKeysFile %[2]s/authorized_keys\n"+
-			"PidFile none\nStrictModes no\nUsePAM no\nPasswordAuthentication no\nKbdInteractiveAuthentication no\nDisableForwarding yes\nSetEnv HOME=%[2]s\n", address, s.dir),
+			"PidFile none\nStrictModes no\nUsePAM no\nPasswordAuthentication no\nKbdInteractiveAuthentication no\nDisableForwarding yes\nSetEnv HOME=%[2]s\n", address, s.dir) +
+			strings.Join(settings, "\n"),
 	})
 	if os.Geteuid() == 0 {
 		// sshd needs this of root, and its service would have made it.

@@ -78,6 +78,16 @@ func (p *Pull) Lookup(ctx context.Context, last string) (commit string, err erro
 	}
 }
 
+// Proves is false for a full commit that no ref names: it may be on a branch that the server hides.
+func (p *Pull) Proves(commit string) bool {
+	for name := range p.refs.References {
+		if p.peel(name).String() == commit {
+			return true
+		}
+	}
+	return p.ref.Commit() == ""
+}
+
 // peel returns the commit of a ref, which for an annotated tag is not the ref's own object.
 func (p *Pull) peel(name string) plumbing.Hash {
 	if commit, ok := p.refs.Peeled[name]; ok {

@@ -112,7 +112,7 @@ func (s *sshServer) failure(err error) error {
 		return network.Failure(err)
 	}
 	switch text := err.Error(); {
-	case strings.Contains(text, "ssh: unable to authenticate"):
+	case strings.Contains(text, "ssh: unable to authenticate") || strings.Contains(text, "Too many authentication failures"):
 		return reason.Errorf(reason.Unauthorized, "the server refused the SSH key of user %q; %s", s.ref.User, s.refused)
 	case strings.Contains(text, "ssh: no common algorithm"):
 		return reason.Errorf(reason.Unreachable, "the SSH server offers no algorithm that is still considered safe; update it, or use https://")

@@ -45,20 +45,10 @@ func UserLogin() Login {
 	}
 }
 
-// The keys under which a Docker configuration is found. The last is the form without "auths".
-var configKeys = []string{".dockerconfigjson", "config.json", ".dockercfg"}
-
-// HasConfig reports whether data holds a Docker configuration, which says itself which hosts it is for.
-func HasConfig(data secret.Data) bool {
-	return slices.ContainsFunc(configKeys, func(key string) bool { _, ok := data[key]; return ok })
-}
-
 // NewLogin returns the Login that data has for ref.
 func NewLogin(data secret.Data, ref Ref) (Login, error) {
-	for _, key := range configKeys {
-		if _, ok := data[key]; ok {
-			return configLogin(key, data.Text(key), ref)
-		}
+	if key := data.DockerConfigKey(); key != "" {
+		return configLogin(key, data.Text(key), ref)
 	}
 	if c := (auth.Credential{Username: data.Word("username"), Password: data.Text("password")}); c.Username != "" && c.Password != "" {
 		return staticLogin(ref, c), nil

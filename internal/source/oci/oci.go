@@ -79,6 +79,9 @@ func headTellsNothing(err error) bool {
 	return err != nil && strings.Contains(err.Error(), "missing required header")
 }
 
+// Proves is always true, since Lookup asks for the manifest itself.
+func (*Pull) Proves(string) bool { return true }
+
 // Download returns the module in the artifact whose manifest has that digest.
 func (p *Pull) Download(ctx context.Context, revision string) (module.Content, error) {
 	manifest, err := p.manifest(ctx, digest.Digest(revision))

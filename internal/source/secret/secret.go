@@ -33,6 +33,17 @@ func (d Data) Text(key string) string {
 // Word is Text for a value that no space can be part of.
 func (d Data) Word(key string) string { return strings.TrimSpace(d.Text(key)) }
 
+// DockerConfigKey returns the key of a Docker configuration, if there is one. That says itself which
+// hosts it is for. .dockercfg is the form without "auths".
+func (d Data) DockerConfigKey() string {
+	for _, key := range []string{".dockerconfigjson", "config.json", ".dockercfg"} {
+		if _, ok := d[key]; ok {
+			return key
+		}
+	}
+	return ""
+}
+
 // Fingerprint is equal for equal data only. It is quick to compute, and so to guess a weak password
 // from: it stays in memory.
 func (d Data) Fingerprint() [sha256.Size]byte {
