@@ -7,7 +7,6 @@ import (
 	"os"
 	"runtime"
 	"runtime/debug"
-	"runtime/metrics"
 	"strconv"
 	"time"
 
@@ -141,33 +140,6 @@ func (c *child) spent() bool {
 		c.baseline = live
 	}
 	return c.jobs >= maxJobs || crowded(live) || live > c.baseline+leakAllowance
-}
-
-// watchMemory ends the process if it takes more than its limit before stop is called.
-func (c *child) watchMemory() (stop func()) {
-	const interval = 5 * time.Millisecond
-	done := make(chan struct{})
-	go func() {
-		ticker := time.NewTicker(interval)
-		defer ticker.Stop()
-		for {
-			select {
-			case <-done:
-				return
-			case <-ticker.C:
-				if readMetric("/memory/classes/total:bytes") > c.limit+readMetric("/memory/classes/heap/released:bytes") {
-					os.Exit(exitMemory)
-				}
-			}
-		}
-	}()
-	return func() { close(done) }
-}
-
-func readMetric(name string) uint64 {
-	sample := []metrics.Sample{{Name: name}}
-	metrics.Read(sample)
-	return sample[0].Value.Uint64()
 }
 
 // A boundedWriter ends the process on a message that is too long. gob writes each in one call.

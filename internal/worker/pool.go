@@ -161,7 +161,9 @@ func (p *Pool) attempt(ctx context.Context, j job, w *process, suspect bool) (Ki
 		w.deprioritize()
 	}
 
-	limited, cancel := context.WithTimeout(ctx, p.Timeout)
+	guarded, stop := w.guardMemory(ctx, p.Memory)
+	defer stop()
+	limited, cancel := context.WithTimeout(guarded, p.Timeout)
 	defer cancel()
 	spare := context.AfterFunc(limited, w.kill)
 	r, err := w.exchange(j)
@@ -169,7 +171,7 @@ func (p *Pool) attempt(ctx context.Context, j job, w *process, suspect bool) (Ki
 
 	if err != nil {
 		switch status := w.stop(); {
-		case status == exitMemory || w.ranOutOfMemory():
+		case status == exitMemory || w.ranOutOfMemory() || errors.Is(context.Cause(limited), errOverMemory):
 			return KillMemory, nil
 		case status == exitReplySize:
 			return KillOutput, nil
