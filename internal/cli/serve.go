@@ -18,7 +18,7 @@ type serveCmd struct {
 	MetricsAddress     string        `default:":8080" help:"The address for Prometheus metrics; empty turns them off."`
 	ResolveInterval    time.Duration `default:"1m" help:"How often a tag or branch is looked up again, and a quiet XR is reconciled."`
 	Workers            int           `group:"Limits" placeholder:"N" help:"How many modules are evaluated at once; by default two more than the CPUs, from 4 to 10."`
-	MemoSize           byteSize      `group:"Limits" default:"32Mi" help:"Memory for remembered results; 0 turns that off."`
+	MemoSize           byteSize      `group:"Limits" default:"16Mi" help:"Memory for remembered results; 0 turns that off."`
 	runtimeFlags
 }
 

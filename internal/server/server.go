@@ -12,6 +12,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"time"
 
 	"google.golang.org/grpc"
@@ -27,8 +28,12 @@ import (
 	"github.com/functioncuegraph/function-cuegraph/internal/worker"
 )
 
-// stopWithin is how long a stop waits for calls in flight. Kubernetes allows 30 seconds.
-const stopWithin = 25 * time.Second
+const (
+	// stopWithin is how long a stop waits for calls in flight. Kubernetes allows 30 seconds.
+	stopWithin = 25 * time.Second
+	// restAfter is how long after its last call the server gives back the memory that it does not use.
+	restAfter = 15 * time.Second
+)
 
 // Options configure the server.
 type Options struct {
@@ -64,11 +69,16 @@ func Run(ctx context.Context, o Options) error {
 		return err
 	}
 
+	rest := time.AfterFunc(restAfter, debug.FreeOSMemory)
+	defer rest.Stop()
 	server := fn.NewServer(&fn.Function{
-		Engine:   &engine.Engine{Resolver: resolver, Renderer: pool, AllowCrossNamespace: o.AllowCrossNamespace, OnStage: m.timeStage},
-		TTL:      o.Sources.ResolveInterval,
-		Log:      o.Log,
-		OnResult: m.countResult,
+		Engine: &engine.Engine{Resolver: resolver, Renderer: pool, AllowCrossNamespace: o.AllowCrossNamespace, OnStage: m.timeStage},
+		TTL:    o.Sources.ResolveInterval,
+		Log:    o.Log,
+		OnResult: func(outcome string, stale bool, took time.Duration) {
+			m.countResult(outcome, stale, took)
+			rest.Reset(restAfter)
+		},
 	},
 		grpc.Creds(transport),
 		grpc.MaxRecvMsgSize(o.MaxRequestBytes),

@@ -29,8 +29,10 @@ const (
 	// maxJobs and leakAllowance recycle a worker, since CUE never frees a field name that it has seen.
 	maxJobs       = 20480
 	leakAllowance = 16 << 20
-	// gcPercent trades memory for speed: an evaluation makes far more garbage than stays alive.
-	gcPercent = 400
+	// An evaluation makes far more garbage than stays alive, so collecting rarely is faster. As built
+	// modules fill the heap, the percentage drops to keep the garbage near garbageBytes.
+	minGCPercent, maxGCPercent = 100, 400
+	garbageBytes               = 20 << 20
 )
 
 // ServeIfWorker turns the process into a worker and never returns, if a Pool has started it. Call it
@@ -40,7 +42,7 @@ func ServeIfWorker() {
 	if err != nil {
 		return
 	}
-	debug.SetGCPercent(gcPercent)
+	debug.SetGCPercent(maxGCPercent)
 	debug.SetMemoryLimit(int64(limit / 4 * 3)) // So that garbage alone never reaches the limit.
 	c := &child{limit: limit, programs: map[string]*render.Program{}}
 	c.serve(os.Stdin, os.Stdout)
@@ -114,6 +116,7 @@ func (c *child) handle(next call) (r reply, result any) {
 	if next.Module != nil {
 		if program, err = render.Load(next.Module); err == nil {
 			c.programs[next.Digest], r.Built, c.baseline = program, true, 0
+			paceCollector()
 		}
 	}
 	if err == nil {
@@ -136,10 +139,16 @@ func (c *child) spent() bool {
 	// A collection in the middle of an evaluation counts that evaluation as alive.
 	runtime.GC()
 	live := readMetric("/gc/heap/live:bytes")
+	paceCollector()
 	if c.baseline == 0 {
 		c.baseline = live
 	}
 	return c.jobs >= maxJobs || crowded(live) || live > c.baseline+leakAllowance
+}
+
+func paceCollector() {
+	live := max(readMetric("/gc/heap/live:bytes"), 1)
+	debug.SetGCPercent(int(min(max(100*garbageBytes/live, minGCPercent), maxGCPercent)))
 }
 
 // A boundedWriter ends the process on a message that is too long. gob writes each in one call.

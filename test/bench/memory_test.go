@@ -17,30 +17,32 @@ import (
 	"github.com/functioncuegraph/function-cuegraph/test/harness"
 )
 
-// residentMiB counts the pages of the program's file in each process that has them, so a sum overstates.
-func residentMiB(pid int) int {
+// resident returns a process's resident MiB, and how many of those are pages of the program's file.
+func resident(pid int) (all, file int) {
 	data, _ := os.ReadFile(fmt.Sprintf("/proc/%d/statm", pid)) // A worker may have just ended.
-	var size, resident int
-	_, _ = fmt.Sscan(string(data), &size, &resident)
-	return resident * os.Getpagesize() >> 20
+	var size int
+	_, _ = fmt.Sscan(string(data), &size, &all, &file)
+	return all * os.Getpagesize() >> 20, file * os.Getpagesize() >> 20
 }
 
-type memory struct{ server, total, workers int }
+// In total, the program's file counts once, since all the processes share it. In sum, it counts for each.
+type memory struct{ server, total, sum, workers int }
 
 func memoryOf(s *harness.Server) memory {
-	m := memory{server: residentMiB(s.PID())}
-	m.total = m.server
+	server, _ := resident(s.PID())
+	m := memory{server: server, total: server, sum: server}
 	for _, pid := range s.Workers() {
-		m.total, m.workers = m.total+residentMiB(pid), m.workers+1
+		all, file := resident(pid)
+		m.total, m.sum, m.workers = m.total+all-file, m.sum+all, m.workers+1
 	}
 	return m
 }
 
 func (m memory) String() string {
-	return fmt.Sprintf("%d MiB (server %d, workers: %d)", m.total, m.server, m.workers)
+	return fmt.Sprintf("%d MiB (server %d, workers: %d, sum of RSS %d)", m.total, m.server, m.workers, m.sum)
 }
 
-// watchPeak samples memory until it is called for the highest server and total figures.
+// watchPeak samples memory until it is called for the highest figures.
 func watchPeak(s *harness.Server) func() memory {
 	stop, result := make(chan struct{}), make(chan memory)
 	go func() {
@@ -52,7 +54,7 @@ func watchPeak(s *harness.Server) func() memory {
 				return
 			case <-time.After(100 * time.Millisecond):
 				m := memoryOf(s)
-				peak = memory{max(peak.server, m.server), max(peak.total, m.total), max(peak.workers, m.workers)}
+				peak = memory{max(peak.server, m.server), max(peak.total, m.total), max(peak.sum, m.sum), max(peak.workers, m.workers)}
 			}
 		}
 	}()
