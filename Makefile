@@ -14,8 +14,9 @@ build:
 test:
 	go test ./...
 
+# By default each process sleeps a second at its exit, and the scripts start hundreds.
 test-race:
-	go test -race ./...
+	GORACE=atexit_sleep_ms=0 go test -race ./...
 
 lint:
 	$(install) golangci-lint
