@@ -29,7 +29,7 @@ type Graph struct {
 	// those that are known may lack fields.
 	Undecided []Wait
 	// Doubts is what structs wait for that the module has taken fields from. Each makes the graph
-	// undecided, unless it is for a resource that this XR will never have.
+	// undecided. One for a resource that this XR will never have only keeps the rest from being pruned.
 	Doubts []Wait
 	// Unfilled is the place of nodes that have a type, and that nothing fills.
 	Unfilled string

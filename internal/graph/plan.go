@@ -119,15 +119,18 @@ func Decide(g *Graph, s *State) (*Plan, error) {
 	return p.plan, nil
 }
 
-// weighDoubts returns g, undecided by the doubts that can end.
+// weighDoubts returns g, undecided by the doubts that can end. The others stay doubts.
 func (s *State) weighDoubts(g *Graph) *Graph {
 	weighed := *g
+	weighed.Undecided, weighed.Doubts = slices.Clip(g.Undecided), nil // g is shared.
 	for _, w := range g.Doubts {
 		_, observed := s.Observed[w.Resource]
 		_, desired := s.Desired[w.Resource]
 		canEnd := w.Resource == "" || observed || desired || s.MoreToCome || slices.ContainsFunc(g.Nodes, func(n Node) bool { return n.ID == w.Resource })
-		if canEnd && !slices.Contains(weighed.Undecided, w) {
-			weighed.Undecided = append(slices.Clip(weighed.Undecided), w)
+		if !canEnd {
+			weighed.Doubts = append(weighed.Doubts, w)
+		} else if !slices.Contains(g.Undecided, w) {
+			weighed.Undecided = append(weighed.Undecided, w)
 		}
 	}
 	return &weighed

@@ -36,9 +36,10 @@ func (p *planner) prune(used map[string]bool) {
 }
 
 // unsure reports whether the module may still want a resource that seems gone, whatever prune says:
-// a new node whose object is not known yet may turn out to name it, and a requirement that cannot
-// be asked for yet, or has not found what it must, may bring its node back.
+// a new node whose object is not known yet may turn out to name it, a struct in doubt may hide its node,
+// and a requirement that cannot be asked for yet, or has not found what it must, may bring that back.
 func (p *planner) unsure() bool {
-	return len(p.Missing) > 0 || slices.ContainsFunc(p.decisions, func(d Decision) bool { return !d.observed && d.Node.Identity.Kind == "" }) ||
+	return len(p.Missing) > 0 || len(p.graph.Doubts) > 0 ||
+		slices.ContainsFunc(p.decisions, func(d Decision) bool { return !d.observed && d.Node.Identity.Kind == "" }) ||
 		slices.ContainsFunc(p.graph.Requires, func(r Requirement) bool { return len(r.Waits) > 0 })
 }

@@ -87,6 +87,8 @@ func (p *planner) whyRetained() string {
 	switch {
 	case p.Prune == PruneNever:
 		return "held by prune: Never"
+	case len(p.graph.Doubts) > 0:
+		return "held until the module stops waiting for " + describeWaits(p.graph.Doubts) + ", which no node provides"
 	case p.plan.Reason != reason.Ready:
 		return "held until the rest is ready"
 	default:
