@@ -2,6 +2,8 @@ package graph
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/functioncuegraph/function-cuegraph/internal/object"
 )
@@ -45,18 +47,26 @@ func (s *State) Renames(g *Graph) Renames {
 		}
 	}
 
-	// The rest may have a mark on an object that no node has claimed.
+	// The rest go by the marks. A node keeps the object under its own id if it names it, or that has no mark.
 	unplaced := map[string]bool{}
 	for _, n := range strays {
-		unplaced[n.ID] = true
+		unplaced[n.ID] = renames[n.ID] == ""
 	}
 	for i := range g.Nodes {
-		taken[g.Nodes[i].ID] = taken[g.Nodes[i].ID] || !unplaced[g.Nodes[i].ID]
+		n := &g.Nodes[i]
+		if _, isStray := unplaced[n.ID]; isStray {
+			continue
+		}
+		if n.Identity.Name != "" || s.Observed[n.ID].Object.Annotation(NodeAnnotation) == "" {
+			taken[n.ID] = true
+		} else {
+			unplaced[n.ID] = true
+		}
 	}
-	for id, live := range s.Observed {
-		node := live.Object.Annotation(NodeAnnotation)
-		if other, placed := renames[node]; unplaced[node] && !taken[id] && s.ours(live.Object) && (!placed || (!taken[other] && id < other)) {
-			renames[node] = id
+	for _, id := range slices.Sorted(maps.Keys(s.Observed)) {
+		live := s.Observed[id].Object
+		if node := live.Annotation(NodeAnnotation); unplaced[node] && node != id && !taken[id] && s.ours(live) {
+			renames[node], unplaced[node] = id, false
 		}
 	}
 	return renames
