@@ -106,10 +106,10 @@ func setDirectories(t *testing.T, root string, mode fs.FileMode) {
 // containedUser returns the uid that unshare's child has in its own eyes.
 func containedUser(t *testing.T, unshare int) string {
 	t.Helper()
-	child := strings.TrimSpace(string(harness.Must(os.ReadFile(fmt.Sprintf("/proc/%d/task/%[1]d/children", unshare)))))
+	child := strings.TrimSpace(harness.ReadFile(t, fmt.Sprintf("/proc/%d/task/%[1]d/children", unshare)))
 	if os.Getuid() != 0 {
-		return strings.Fields(string(harness.Must(os.ReadFile("/proc/" + child + "/uid_map"))))[0]
+		return strings.Fields(harness.ReadFile(t, "/proc", child, "uid_map"))[0]
 	}
-	_, uids, _ := strings.Cut(string(harness.Must(os.ReadFile("/proc/"+child+"/status"))), "\nUid:")
+	_, uids, _ := strings.Cut(harness.ReadFile(t, "/proc", child, "status"), "\nUid:")
 	return strings.Fields(uids)[1]
 }

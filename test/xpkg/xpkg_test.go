@@ -97,7 +97,7 @@ func objectsOf(t *testing.T, root string, kinds ...string) map[string]object.Obj
 	t.Helper()
 	byKind := map[string]object.Object{}
 	var got []string
-	for _, o := range harness.Must(object.ParseYAML(harness.Must(os.ReadFile(filepath.Join(root, "package.yaml"))))) {
+	for _, o := range harness.Objects(t, harness.ReadFile(t, root, "package.yaml")) {
 		got = append(got, o.Get("kind").Text())
 		byKind[o.Get("kind").Text()] = o
 	}

@@ -80,12 +80,15 @@ func (p *Pull) Lookup(ctx context.Context, last string) (commit string, err erro
 
 // Proves is false for a full commit that no ref names: it may be on a branch that the server hides.
 func (p *Pull) Proves(commit string) bool {
+	if p.ref.Commit() == "" {
+		return true
+	}
 	for name := range p.refs.References {
 		if p.peel(name).String() == commit {
 			return true
 		}
 	}
-	return p.ref.Commit() == ""
+	return false
 }
 
 // peel returns the commit of a ref, which for an annotated tag is not the ref's own object.
