@@ -39,6 +39,8 @@ type Engine struct {
 	AllowCrossNamespace bool
 	// OnStage, if set, is told how long each of "resolve", "render" and "plan" took.
 	OnStage func(stage string, took time.Duration)
+	// OnResult, if set, is told of each request and its result. It must change neither.
+	OnResult func(*Request, *Result)
 }
 
 // A Request is one call of the function.
@@ -89,7 +91,11 @@ func (e *Engine) Run(ctx context.Context, req *Request) *Result {
 	case err != nil:
 		c.fail(err)
 	}
-	return c.finish()
+	result := c.finish()
+	if e.OnResult != nil {
+		e.OnResult(req, result)
+	}
+	return result
 }
 
 // Fail returns the fatal result for a request that could not be run.

@@ -193,7 +193,7 @@ func TestPromisesHoldThroughFaults(t *testing.T) {
 				t.Fatalf("seed %d, round %d: %s\n%s\n%s", seed, round, fmt.Sprintf(format, args...), source, describe(t, req, last, true))
 			}
 			for _, e := range []*engine.Engine{remembering, remembering} {
-				if diff := cmp.Diff(last, e.Run(t.Context(), req), cmpopts.EquateEmpty(), cmpopts.IgnoreFields(engine.Result{}, "Plan", "Redact")); diff != "" {
+				if diff := cmp.Diff(last, e.Run(t.Context(), req), cmpopts.EquateEmpty(), cmpopts.IgnoreFields(engine.Result{}, "Plan", "Values", "Redact")); diff != "" {
 					fail("equal requests give different results:\n%s", diff)
 				}
 			}

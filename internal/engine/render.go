@@ -63,6 +63,7 @@ func (c *call) render(ctx context.Context) (*graph.Graph, error) {
 			if len(out.Rejected) > 0 {
 				return nil, input.reject(out.Rejected)
 			}
+			c.result.Values = values
 			return c.judge(out)
 		}
 		values = next

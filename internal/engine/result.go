@@ -7,6 +7,7 @@ import (
 	"github.com/functioncuegraph/function-cuegraph/internal/graph"
 	"github.com/functioncuegraph/function-cuegraph/internal/object"
 	"github.com/functioncuegraph/function-cuegraph/internal/reason"
+	"github.com/functioncuegraph/function-cuegraph/internal/render"
 	"github.com/functioncuegraph/function-cuegraph/internal/source"
 )
 
@@ -36,6 +37,8 @@ type Result struct {
 
 	// Plan is the account of the graph's nodes, if there is one. Its texts are not redacted.
 	Plan *graph.Plan
+	// Values are what the module was evaluated with to give the plan's graph.
+	Values render.Values
 	// Redact removes the secrets that the module was given from a text.
 	Redact func(string) string
 }

@@ -1,0 +1,73 @@
+package render
+
+import (
+	"slices"
+
+	"cuelang.org/go/cue"
+
+	"github.com/functioncuegraph/function-cuegraph/internal/graph"
+	"github.com/functioncuegraph/function-cuegraph/internal/object"
+)
+
+func (r *reader) readObject(n *graph.Node, v cue.Value) {
+	v, ok := r.expect("object", v, cue.StructKind|cue.StringKind)
+	if !ok {
+		return
+	}
+	if v.Kind() == cue.StringKind {
+		if n.Object, ok = r.parseObject(v); !ok {
+			return
+		}
+	} else {
+		x := exporter{partial: true}
+		n.Object = x.object(v)
+		if x.err != nil {
+			r.problemf("has an object that cannot be sent: %v", x.err)
+		}
+		if r.incomplete = append(r.incomplete, x.incomplete...); len(x.incomplete) > 0 {
+			if !slices.ContainsFunc(x.gaps, touchesIdentity) {
+				n.Identity = n.Object.Identity()
+			}
+			return
+		}
+	}
+	n.Identity = n.Object.Identity()
+	r.checkObject(n)
+}
+
+func touchesIdentity(gap object.Path) bool {
+	return slices.Contains([]string{"", "apiVersion", "kind", "metadata", "metadata.name", "metadata.namespace"}, gap.String())
+}
+
+func (r *reader) parseObject(v cue.Value) (object.Object, bool) {
+	text, _ := v.Bytes()
+	documents, err := object.ParseDocuments(text)
+	switch {
+	case err != nil && r.values.Sensitive:
+		r.problemf("has an object whose text is not valid YAML")
+	case err != nil:
+		r.problemf("has an object whose text is not valid YAML: %v", err)
+	case len(documents) != 1:
+		r.problemf("has %d YAML documents in its object, and needs exactly one. Give each object a node of its own", len(documents))
+	default:
+		return documents[0], true
+	}
+	return nil, false
+}
+
+func (r *reader) checkObject(n *graph.Node) {
+	if n.Identity.APIVersion == "" {
+		r.problemf("has an object with no apiVersion")
+	}
+	if n.Identity.Kind == "" {
+		r.problemf("has an object with no kind")
+	}
+	metadata := n.Object.Get("metadata")
+	isNot := func(v object.Value, kind object.Kind) bool { return v.Exists() && v.Kind() != kind }
+	if isNot(metadata, object.Struct) || isNot(metadata.Get("annotations"), object.Struct) {
+		r.problemf("has an object whose metadata or annotations are not a struct")
+	}
+	if isNot(metadata.Get("name"), object.String) || isNot(metadata.Get("namespace"), object.String) {
+		r.problemf("has an object whose name or namespace is not a string; in YAML text, quote it")
+	}
+}
