@@ -19,6 +19,9 @@ var builtInGroups = []string{
 // byKind is the auto predicate.
 func byKind(live object.Object) finding {
 	id := live.Identity()
+	if id.Group() == gatewayGroup && strings.HasSuffix(id.Kind, "Route") {
+		return routeAccepted(live)
+	}
 	switch id.Group() + "/" + id.Kind {
 	case "apps/Deployment":
 		return deploymentRolledOut(live)
@@ -51,7 +54,15 @@ func byKind(live object.Object) finding {
 		return hasCondition(live, "Available", "True")
 	case "pkg.crossplane.io/Provider", "pkg.crossplane.io/Function", "pkg.crossplane.io/Configuration":
 		return hasCondition(live, "Healthy", "True")
-	case "apiextensions.crossplane.io/EnvironmentConfig", "apiextensions.crossplane.io/Composition",
+	case gatewayGroup + "/Gateway":
+		return hasCondition(live, "Programmed", "True")
+	case gatewayGroup + "/GatewayClass":
+		return hasCondition(live, "Accepted", "True")
+	case "argoproj.io/Application":
+		return applicationSynced(live)
+	case "argoproj.io/Rollout":
+		return rolloutHealthy(live)
+	case gatewayGroup + "/ReferenceGrant", "apiextensions.crossplane.io/EnvironmentConfig", "apiextensions.crossplane.io/Composition",
 		"pkg.crossplane.io/DeploymentRuntimeConfig", "pkg.crossplane.io/ImageConfig":
 		return finding{}
 	}
@@ -63,7 +74,7 @@ func byKind(live object.Object) finding {
 
 // isProviderConfig leaves out managed resources such as an EKS IdentityProviderConfig.
 func isProviderConfig(id object.Identity, live object.Object) bool {
-	return strings.TrimPrefix(id.Kind, "Cluster") == "ProviderConfig" && !live.Get("spec", "forProvider").Exists()
+	return strings.TrimPrefix(id.Kind, "Cluster") == "ProviderConfig" && !isManaged(live)
 }
 
 // failure says why live will not become ready by waiting, if it says so itself.
@@ -84,6 +95,14 @@ func failure(live object.Object) string {
 		if live.Get("status", "phase").Is("Failed") {
 			return "the Pod failed"
 		}
+	}
+	return ""
+}
+
+// stalled returns the kstatus condition by which a controller says that it has given up.
+func stalled(live object.Object) string {
+	if c := condition(live, "Stalled"); c.Get("status").Is("True") && !behind(c, live) && !behind(live.Get("status"), live) {
+		return describeWithMessage("Stalled", c)
 	}
 	return ""
 }

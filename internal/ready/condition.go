@@ -2,27 +2,19 @@ package ready
 
 import (
 	"fmt"
+	"strconv"
 	"strings"
 	"time"
 
 	"github.com/functioncuegraph/function-cuegraph/internal/object"
 )
 
-// SyncError returns the message of a live object's Synced=False condition, if it has one.
-func SyncError(live object.Object) string {
-	c := condition(live, "Synced")
-	if !c.Get("status").Is("False") {
-		return ""
-	}
-	text := describe("Synced", c)
-	if message := strings.Join(strings.Fields(c.Get("message").Text()), " "); message != "" {
-		text += ": " + strings.TrimSuffix(message, ".")
-	}
-	return text
+func condition(live object.Object, conditionType string) object.Value {
+	return conditionIn(live.Get("status"), conditionType)
 }
 
-func condition(live object.Object, conditionType string) object.Value {
-	for c := range live.Get("status", "conditions").Items() {
+func conditionIn(status object.Value, conditionType string) object.Value {
+	for c := range status.Get("conditions").Items() {
 		if strings.EqualFold(c.Get("type").Text(), conditionType) {
 			return c
 		}
@@ -31,7 +23,10 @@ func condition(live object.Object, conditionType string) object.Value {
 }
 
 func hasCondition(live object.Object, conditionType, status string) finding {
-	c := condition(live, conditionType)
+	return judgeCondition(condition(live, conditionType), live, conditionType, status)
+}
+
+func judgeCondition(c object.Value, live object.Object, conditionType, status string) finding {
 	switch {
 	case !c.Exists():
 		return finding{why: fmt.Sprintf("has no %s condition yet", conditionType)}
@@ -52,10 +47,27 @@ func describe(conditionType string, c object.Value) string {
 	return text
 }
 
+func describeWithMessage(conditionType string, c object.Value) string {
+	text := describe(conditionType, c)
+	if message := messageOf(c); message != "" {
+		text += ": " + message
+	}
+	return text
+}
+
+// messageOf returns a condition's message on one line, without a final full stop.
+func messageOf(c object.Value) string {
+	return strings.TrimSuffix(strings.Join(strings.Fields(c.Get("message").Text()), " "), ".")
+}
+
 // behind reports whether a status or condition was written for an older generation of live.
 func behind(v object.Value, live object.Object) bool {
-	observed := v.Get("observedGeneration")
-	return observed.Kind() == object.Number && observed.Float() < live.Get("metadata", "generation").Float()
+	observed, generation := v.Get("observedGeneration"), live.Get("metadata", "generation").Float()
+	if observed.Kind() == object.String { // As Argo Rollouts writes it.
+		n, err := strconv.ParseUint(observed.Text(), 10, 63)
+		return err == nil && float64(n) < generation
+	}
+	return observed.Kind() == object.Number && observed.Float() < generation
 }
 
 // lastApplied is when live was last changed by an apply. An old object whose status is only now
@@ -63,7 +75,8 @@ func behind(v object.Value, live object.Object) bool {
 func lastApplied(live object.Object) time.Time {
 	var last time.Time
 	for entry := range live.Get("metadata", "managedFields").Items() {
-		if !entry.Get("subresource").Is("status") {
+		// Some kinds have a status but no subresource for it.
+		if !entry.Get("subresource").Is("status") && !entry.Get("fieldsV1", "f:status").Exists() {
 			last = latest(last, timeOf(entry.Get("time")))
 		}
 	}

@@ -75,8 +75,19 @@ func Check(predicates []Predicate, live object.Object, now time.Time) Verdict {
 		return Verdict{Waiting, "is being deleted"}
 	}
 	var verdict Verdict
+	if len(predicates) == 0 {
+		predicates = []Predicate{{Type: Exists}}
+	}
 	for _, p := range predicates {
+		if p.Type == Auto {
+			if why := stalled(live); why != "" {
+				return Verdict{Failed, why}
+			}
+		}
 		f := p.test(live)
+		if f.why == "" {
+			f = seen(live)
+		}
 		if f.why == "" {
 			continue
 		}

@@ -11,6 +11,12 @@ func TestCheck(t *testing.T) {
 	const (
 		deployment = "apiVersion: apps/v1, kind: Deployment, "
 		custom     = "apiVersion: db.example.org/v1, kind: Instance, "
+		managed    = custom + "metadata: {generation: 2}, spec: {forProvider: {}}, "
+		gateway    = "apiVersion: gateway.networking.k8s.io/v1, "
+		route      = gateway + "kind: HTTPRoute, metadata: {namespace: team, generation: 2}, "
+		accepted   = "conditions: [{type: Accepted, status: 'True', observedGeneration: 2}]"
+		argo       = "apiVersion: argoproj.io/v1alpha1, metadata: {generation: 2}, "
+		app        = argo + "kind: Application, "
 		old        = "creationTimestamp: '2030-01-01T00:00:00Z'"
 	)
 	now := time.Date(2030, 1, 1, 12, 0, 0, 0, time.UTC)
@@ -63,13 +69,90 @@ func TestCheck(t *testing.T) {
 		"custom kind named Job": {auto, "apiVersion: glue.example.org/v1, kind: Job, status: {conditions: [{type: Ready, status: 'True'}]}", Verdict{}},
 		"ProviderConfig":        {auto, "apiVersion: aws.example.org/v1, kind: ClusterProviderConfig", Verdict{}},
 		"not a ProviderConfig":  {auto, "apiVersion: eks.example.org/v1, kind: IdentityProviderConfig", Verdict{Waiting, "has no Ready condition yet"}},
+
+		"Synced is behind":           {auto, managed + "status: {conditions: [{type: Ready, status: 'True'}, {type: Synced, status: 'True', observedGeneration: 1}]}", Verdict{Waiting, "Synced is for an older generation"}},
+		"Synced is behind, exists":   {[]Predicate{{Type: Exists}}, managed + "status: {conditions: [{type: Synced, status: 'True', observedGeneration: 1}]}", Verdict{Waiting, "Synced is for an older generation"}},
+		"Synced is behind on an XR":  {nil, "metadata: {generation: 2}, spec: {crossplane: {}}, status: {conditions: [{type: Synced, status: 'True', observedGeneration: 1}]}", Verdict{Waiting, "Synced is for an older generation"}},
+		"Synced of another kind":     {nil, "metadata: {generation: 2}, status: {conditions: [{type: Synced, status: 'True', observedGeneration: 1}]}", Verdict{}},
+		"Synced has no generation":   {auto, managed + "status: {conditions: [{type: Ready, status: 'True'}, {type: Synced, status: 'True'}]}", Verdict{}},
+		"unsynced stays ready":       {auto, managed + "status: {conditions: [{type: Ready, status: 'True'}, {type: Synced, status: 'False', observedGeneration: 1}]}", Verdict{}},
+		"stalled":                    {auto, custom + "status: {conditions: [{type: Ready, status: 'True'}, {type: Stalled, status: 'True', reason: Retries, message: Gave up.}]}", Verdict{Failed, "Stalled is True (Retries): Gave up"}},
+		"stalled before a change":    {auto, custom + "metadata: {generation: 2}, status: {conditions: [{type: Stalled, status: 'True', observedGeneration: 1}]}", Verdict{Waiting, "has no Ready condition yet"}},
+		"stalled in an older status": {auto, custom + "metadata: {generation: 2}, status: {observedGeneration: 1, conditions: [{type: Stalled, status: 'True'}]}", Verdict{Waiting, "its status is for an older generation"}},
+		"stalled is only for auto":   {field(nil, "a"), "a: 1, status: {conditions: [{type: Stalled, status: 'True'}]}", Verdict{}},
+
+		"Gateway":                 {auto, gateway + "kind: Gateway, status: {conditions: [{type: Programmed, status: 'True'}]}", Verdict{}},
+		"Gateway only accepted":   {auto, gateway + "kind: Gateway, status: {" + accepted + "}", Verdict{Waiting, "has no Programmed condition yet"}},
+		"GatewayClass":            {auto, gateway + "kind: GatewayClass, status: {" + accepted + "}", Verdict{}},
+		"ReferenceGrant":          {auto, gateway + "kind: ReferenceGrant", Verdict{}},
+		"route with defaults":     {auto, route + "spec: {parentRefs: [{name: a}]}, status: {parents: [{parentRef: {name: a, namespace: team, kind: Gateway, group: gateway.networking.k8s.io}, " + accepted + "}]}", Verdict{}},
+		"route lacks a parent":    {auto, route + "spec: {parentRefs: [{name: a}, {name: b}]}, status: {parents: [{parentRef: {name: a}, " + accepted + "}]}", Verdict{Waiting, "has no Accepted condition yet for Gateway b"}},
+		"route lacks a listener":  {auto, route + "spec: {parentRefs: [{name: a, sectionName: tls}]}, status: {parents: [{parentRef: {name: a, sectionName: web}, " + accepted + "}]}", Verdict{Waiting, "has no Accepted condition yet for Gateway a"}},
+		"route has left a parent": {auto, route + "spec: {parentRefs: [{name: a}]}, status: {parents: [{parentRef: {name: old}}, {parentRef: {name: a}, " + accepted + "}]}", Verdict{}},
+		"route refused":           {auto, route + "spec: {parentRefs: [{name: a}]}, status: {parents: [{parentRef: {name: a}, conditions: [{type: Accepted, status: 'False', reason: NotAllowedByListeners}]}]}", Verdict{Waiting, "Accepted is False (NotAllowedByListeners) for Gateway a"}},
+		"route changed":           {auto, route + "spec: {parentRefs: [{name: a}]}, status: {parents: [{parentRef: {name: a}, conditions: [{type: Accepted, status: 'True', observedGeneration: 1}]}]}", Verdict{Waiting, "Accepted is for an older generation for Gateway a"}},
+		"route of a default":      {auto, route + "status: {parents: [{parentRef: {name: a}, " + accepted + "}]}", Verdict{}},
+		"route of nobody":         {auto, route, Verdict{Waiting, "has no parent"}},
+
+		"new Application":         {auto, app, Verdict{Waiting, "has no status yet"}},
+		"Application":             {auto, app + "spec: {source: {path: a, directory: {recurse: false}}}, status: {health: {status: Healthy}, sync: {status: Synced, comparedTo: {source: {path: a}}}}", Verdict{}},
+		"Application out of sync": {auto, app + "status: {health: {status: Healthy}, sync: {status: OutOfSync}}", Verdict{Waiting, "is OutOfSync, not Synced"}},
+		"Application degraded":    {auto, app + "status: {health: {status: Degraded}, sync: {status: Synced}}", Verdict{Waiting, "is Degraded, not Healthy"}},
+		"Application changed":     {auto, app + "spec: {sources: [{targetRevision: v2}]}, status: {health: {status: Healthy}, sync: {status: Synced, comparedTo: {sources: [{targetRevision: v1}]}}}", Verdict{Waiting, "its status is for an older source"}},
+		"Application times out":   {[]Predicate{{Type: Auto, Timeout: time.Hour}}, "apiVersion: argoproj.io/v1alpha1, kind: Application, metadata: {" + old + ", managedFields: [{time: '2030-01-01T11:59:00Z', fieldsV1: {'f:status': {}}}]}, status: {sync: {status: Unknown}}", Verdict{TimedOut, "not ready within its timeout of 1h0m0s: is Unknown, not Synced"}},
+		"Rollout":                 {auto, argo + "kind: Rollout, status: {phase: Healthy, observedGeneration: '2'}", Verdict{}},
+		"Rollout paused":          {auto, argo + "kind: Rollout, status: {phase: Paused, observedGeneration: '2'}", Verdict{Waiting, "is Paused, not Healthy"}},
+		"Rollout changed":         {auto, argo + "kind: Rollout, status: {phase: Healthy, observedGeneration: '1'}", Verdict{Waiting, "its status is for an older generation"}},
+		"Rollout with a hash":     {auto, argo + "kind: Rollout, status: {phase: Healthy, observedGeneration: 5d8f}", Verdict{}},
 	} {
-		live, err := object.ParseYAML([]byte("{" + c.live + "}"))
-		if err != nil {
-			t.Fatalf("%s: %v", name, err)
-		}
-		if got := Check(c.predicates, live[0], now); got != c.want {
+		if got := Check(c.predicates, parse(t, c.live), now); got != c.want {
 			t.Errorf("%s: got %+v, want %+v", name, got, c.want)
+		}
+	}
+}
+
+func parse(t *testing.T, fields string) object.Object {
+	t.Helper()
+	objects, err := object.ParseYAML([]byte("{" + fields + "}"))
+	if err != nil {
+		t.Fatalf("%s: %v", fields, err)
+	}
+	return objects[0]
+}
+
+func TestDefault(t *testing.T) {
+	for live, wantAuto := range map[string]bool{
+		"spec: {forProvider: {}}":                    true,
+		"spec: {crossplane: {}}":                     true,
+		"spec: {resourceRefs: []}":                   true,
+		"spec: {compositionUpdatePolicy: Automatic}": true,
+		"spec: {replicas: 1}":                        false,
+	} {
+		if got := Default(parse(t, live)); (len(got) == 1 && got[0].Type == Auto) != wantAuto {
+			t.Errorf("%s: got %v", live, got)
+		}
+	}
+}
+
+func TestCause(t *testing.T) {
+	const (
+		xr       = "spec: {crossplane: {}}"
+		unsynced = "{type: Synced, status: 'False', reason: ReconcileError, message: \"quota\\n  exceeded.\"}"
+		waiting  = "{type: GraphReady, status: 'False', message: '1 of 2 ready. db: is being created.'}"
+	)
+	for name, c := range map[string]struct{ spec, conditions, want string }{
+		"a provider's error":   {"spec: {forProvider: {}}", unsynced, "Synced is False (ReconcileError): quota exceeded"},
+		"an XR, with no count": {xr, waiting, "db: is being created"},
+		"only a count":         {xr, "{type: GraphReady, status: 'False', message: 1 of 2 ready.}", ""},
+		"a ready XR":           {xr, waiting + ", {type: Ready, status: 'True'}", ""},
+		"no XR":                {"spec: {}", waiting, ""},
+		"every step":           {xr, "{type: NetGraphReady, status: 'False', message: 'vpc: waits.'}, {type: AppGraphReady, status: 'True', message: fine}, " + waiting, "db: is being created; vpc: waits"},
+		"both":                 {xr, waiting + ", " + unsynced, "Synced is False (ReconcileError): quota exceeded; db: is being created"},
+		"an earlier stage":     {xr, "{type: ModuleResolved, status: 'False', message: no such tag}, {type: GraphReady, status: Unknown, message: See ModuleResolved.}", "no such tag"},
+		"a fatal result, once": {xr, "{type: GraphRendered, status: 'False', message: bad size}, {type: Synced, status: 'False', message: 'fatal: bad size'}", "Synced is False: fatal: bad size"},
+	} {
+		if got := Cause(parse(t, c.spec+", status: {conditions: ["+c.conditions+"]}")); got != c.want {
+			t.Errorf("%s: got %q, want %q", name, got, c.want)
 		}
 	}
 }

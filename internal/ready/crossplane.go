@@ -1,0 +1,80 @@
+package ready
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/functioncuegraph/function-cuegraph/internal/object"
+)
+
+var auto = []Predicate{{Type: Auto}}
+
+// Default returns the predicates of a node that has no readyWhen. The caller must not change them.
+func Default(live object.Object) []Predicate {
+	if isManaged(live) || isComposite(live) {
+		return auto
+	}
+	return nil
+}
+
+func isManaged(live object.Object) bool { return live.Get("spec", "forProvider").Exists() }
+
+// isComposite recognises an XR. The API server defaults a legacy XR's compositionUpdatePolicy, so
+// that field is there before Crossplane has written resourceRefs.
+func isComposite(live object.Object) bool {
+	spec := live.Get("spec")
+	return spec.Get("crossplane").Exists() || spec.Get("resourceRefs").Exists() || spec.Get("compositionUpdatePolicy").Exists()
+}
+
+// seen holds unless the controller of a managed resource or an XR has yet to act on its spec. One
+// with Synced=False may never do so, and is left to its predicates.
+func seen(live object.Object) finding {
+	if Default(live) != nil && behind(condition(live, "Synced"), live) && !Unsynced(live) {
+		return finding{why: "Synced is for an older generation", since: lastApplied(live)}
+	}
+	return finding{}
+}
+
+// Unsynced reports whether live has the condition Synced=False.
+func Unsynced(live object.Object) bool { return condition(live, "Synced").Get("status").Is("False") }
+
+// SyncError returns the message of a live object's Synced=False condition, if it has one.
+func SyncError(live object.Object) string {
+	if !Unsynced(live) {
+		return ""
+	}
+	return describeWithMessage("Synced", condition(live, "Synced"))
+}
+
+// readyCount begins a GraphReady message. Passed on, it would make each parent write its status
+// whenever a node beneath it turned ready.
+var readyCount = regexp.MustCompile(`^\d+ of \d+ ready\.? ?`)
+
+// stages end the types of this function's conditions, which begin with the step's name.
+var stages = []string{"ModuleResolved", "GraphRendered", "GraphReady"}
+
+// Cause returns what a live object says is wrong with it, without a final full stop: its
+// Synced=False message, and for an XR that is not ready, what this function has reported on it.
+func Cause(live object.Object) string {
+	cause := SyncError(live)
+	if !isComposite(live) || hasCondition(live, "Ready", "True").why == "" {
+		return cause
+	}
+	var texts []string
+	for c := range live.Get("status", "conditions").Items() {
+		isOurs := func(stage string) bool { return strings.HasSuffix(c.Get("type").Text(), stage) }
+		if !c.Get("status").Is("False") || !slices.ContainsFunc(stages, isOurs) {
+			continue
+		}
+		// Synced repeats the message of a fatal result.
+		if text := readyCount.ReplaceAllString(messageOf(c), ""); !strings.Contains(cause, text) {
+			texts = append(texts, text)
+		}
+	}
+	slices.Sort(texts) // Conditions have no order.
+	if cause != "" {
+		texts = slices.Insert(texts, 0, cause)
+	}
+	return strings.Join(slices.Compact(texts), "; ")
+}
