@@ -103,6 +103,7 @@ func TestParseYAMLReadsFilesAsPeopleSaveThem(t *testing.T) {
 		"BOM and CRLF":    "\uFEFFkind: A\r\nsize: 1\r\nday: 2024-01-02\r\n",
 		"empty documents": "---\n# note\n---\nkind: A\nsize: 1.0\nday: 2024-01-02\n---\n",
 		"JSON":            "{\n\t\"kind\": \"A\",\n\t\"size\": 1,\n\t\"day\": \"2024-01-02\"\n}",
+		"merge":           "<<: {kind: B, size: 1}\nkind: A\nday: 2024-01-02",
 		"List":            "kind: List\nitems: [{kind: A, size: 1, day: 2024-01-02}]",
 	} {
 		if diff := cmp.Diff(want, parseOne(t, text).Map()); diff != "" {
@@ -113,10 +114,15 @@ func TestParseYAMLReadsFilesAsPeopleSaveThem(t *testing.T) {
 
 func TestParseDocumentsRefuses(t *testing.T) {
 	for text, want := range map[string]string{
-		"a: 1\na: 2":          `line 2: key "a" already set`,
-		"- 1":                 "document 1 is not a mapping",
-		"a: 9007199254740993": "beyond 2^53",
-		"a: .inf":             "no .inf",
+		"a: 1\na: 2":                            `line 2: key "a" already set`,
+		"- 1":                                   "document 1 is not a mapping",
+		"a: 9007199254740993":                   "beyond 2^53",
+		"a: 1\nb: '<<: text'\na: 2":             `line 3: key "a" already set`,
+		"a: &a {x: 1}\nb: {<<: *a, y: 1, y: 2}": `line 2: key "y" already set`,
+		"1: a\n'1': b":                          "both with and without quotes",
+		"a: 123456789012345678901234":           "beyond 2^53",
+		"a: !!binary /w==":                      "is not text",
+		"a: .inf":                               "no .inf",
 		"a: " + strings.Repeat("[", 300) + strings.Repeat("]", 300): "more than 200 levels",
 	} {
 		if _, err := ParseDocuments([]byte(text)); err == nil || !strings.Contains(err.Error(), want) {

@@ -6,9 +6,13 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"regexp"
+	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	yamlv2 "go.yaml.in/yaml/v2"
+	yamlv3 "go.yaml.in/yaml/v3"
 	"sigs.k8s.io/yaml"
 )
 
@@ -44,9 +48,16 @@ func (o Object) YAML() ([]byte, error) { return yaml.Marshal(o.Map()) }
 
 // parseDocuments uses the decoder behind Kubernetes' YAML reader, so bare words mean the same here.
 func parseDocuments(data []byte, exact bool) ([]Object, error) {
+	// A repeated key is most often a missing "---". A strict decoder also takes a key that overrides a
+	// merge for one, so with a merge it is the syntax that is checked.
+	mayMerge := bytes.Contains(data, []byte("<<"))
+	if mayMerge || (exact && manyDigits.Match(data)) {
+		if err := checkSyntax(data, exact); err != nil {
+			return nil, err
+		}
+	}
 	decoder := yamlv2.NewDecoder(bytes.NewReader(data))
-	// A repeated key is most often a missing "---". But to the decoder, so is one that overrides a merge.
-	decoder.SetStrict(!bytes.Contains(data, []byte("<<:")))
+	decoder.SetStrict(!mayMerge)
 	var objects []Object
 	for n := 1; ; n++ {
 		var document any
@@ -67,6 +78,47 @@ func parseDocuments(data []byte, exact bool) ([]Object, error) {
 	}
 }
 
+var (
+	manyDigits  = regexp.MustCompile(`[0-9_]{16}`)
+	wholeNumber = regexp.MustCompile(`^[-+]?[0-9][0-9_]*$`)
+)
+
+// checkSyntax finds what decoded values no longer show: a repeated key, and a whole number that has
+// become a float. It leaves bad syntax to the decoder.
+func checkSyntax(data []byte, exact bool) error {
+	for decoder := yamlv3.NewDecoder(bytes.NewReader(data)); ; {
+		var document yamlv3.Node
+		if decoder.Decode(&document) != nil {
+			return nil //nolint:nilerr // The end, or bad syntax.
+		}
+		if err := checkNode(&document, exact); err != nil {
+			return err
+		}
+	}
+}
+
+func checkNode(n *yamlv3.Node, exact bool) error {
+	if exact && n.Kind == yamlv3.ScalarNode && n.Style == 0 && n.Tag == "!!float" && wholeNumber.MatchString(n.Value) {
+		if f, _ := strconv.ParseFloat(strings.ReplaceAll(n.Value, "_", ""), 64); math.Abs(f) >= MaxExactInt {
+			return fmt.Errorf("line %d: %w", n.Line, ErrInexact)
+		}
+	}
+	keys := map[string]bool{}
+	for i, child := range n.Content {
+		if isKey := n.Kind == yamlv3.MappingNode && i%2 == 0; !isKey {
+			if err := checkNode(child, exact); err != nil {
+				return err
+			}
+		} else if child.Kind == yamlv3.ScalarNode && child.Tag != "!!merge" {
+			if keys[child.Value] {
+				return fmt.Errorf("line %d: key %q already set in map", child.Line, child.Value)
+			}
+			keys[child.Value] = true
+		}
+	}
+	return nil
+}
+
 func toJSON(value any, exact bool, depth int) (_ any, err error) {
 	if depth > MaxDepth {
 		return nil, fmt.Errorf("it nests more than %d levels deep", MaxDepth)
@@ -78,6 +130,9 @@ func toJSON(value any, exact bool, depth int) (_ any, err error) {
 			key, ok := k.(string)
 			if !ok {
 				key = fmt.Sprint(k)
+			}
+			if _, repeated := m[key]; repeated {
+				return nil, fmt.Errorf("the key %q is there both with and without quotes", key)
 			}
 			if m[key], err = toJSON(item, exact, depth+1); err != nil {
 				return nil, err
@@ -105,7 +160,11 @@ func toJSON(value any, exact bool, depth int) (_ any, err error) {
 		if math.IsNaN(v) || math.IsInf(v, 0) {
 			return nil, errors.New("Kubernetes has no .inf or .nan; quote it to get a string") //nolint:staticcheck // A name.
 		}
-	case nil, bool, string:
+	case string:
+		if exact && !utf8.ValidString(v) {
+			return nil, errors.New("a !!binary value is not text, and would be garbled; give its base64 form without the tag")
+		}
+	case nil, bool:
 	default:
 		return nil, fmt.Errorf("a value tagged as %T has no JSON form; remove its tag", value)
 	}

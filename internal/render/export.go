@@ -40,7 +40,7 @@ func members(v cue.Value) iter.Seq2[cue.Selector, cue.Value] {
 type exporter struct {
 	// partial leaves out what is incomplete, where otherwise the whole value would be.
 	partial bool
-	// dropNulls leaves out fields that are null.
+	// dropNulls leaves out fields and list items that are null.
 	dropNulls bool
 
 	incomplete []cue.Value
@@ -69,7 +69,9 @@ func (x *exporter) value(v cue.Value, path object.Path, partial bool) (_ any, ok
 		items, whole := []any{}, true
 		for list, _ := v.List(); list.Next(); {
 			item, ok := x.value(list.Value(), append(path, ""), false) // A list goes whole or not at all.
-			items, whole = append(items, item), whole && ok
+			if whole = whole && ok; item != nil || !x.dropNulls {
+				items = append(items, item)
+			}
 		}
 		if !whole && partial {
 			x.gaps = append(x.gaps, slices.Clone(path))
@@ -123,6 +125,8 @@ func (x *exporter) scalar(v cue.Value, kind cue.Kind) any {
 		n, err := v.Int64()
 		if err != nil || n > object.MaxExactInt || n < -object.MaxExactInt {
 			x.err = object.ErrInexact
+			f, _ := v.Float64() // Unlike n, it differs for numbers beyond 64 bits, and refuseRounded looks for that.
+			return f
 		}
 		return n
 	case cue.FloatKind:

@@ -32,6 +32,28 @@ func (p *Program) fill(values Values) (around []cue.Value, top cue.Value) {
 	return []cue.Value{root, top}, top
 }
 
+// A slot is where one value lies in Values.Input, or in Values.Live.
+type slot struct {
+	live bool
+	path object.Path
+}
+
+type slotKey struct {
+	live bool
+	path string
+}
+
+func (s slot) key() slotKey { return slotKey{s.live, pathKey(s.path)} }
+
+// with returns v with more literals to fill in for its values.
+func (v Values) with(literals map[slotKey]ast.Expr) Values {
+	all := map[slotKey]ast.Expr{}
+	maps.Copy(all, v.literals)
+	maps.Copy(all, literals)
+	v.literals = all
+	return v
+}
+
 func fillFields(v cue.Value, fields []ast.Decl) cue.Value {
 	if len(fields) == 0 {
 		return v
@@ -45,7 +67,7 @@ func field(name string, value ast.Expr) ast.Decl {
 
 // inputLiteral returns the input field, if the module has one, less the values at the removed paths.
 func (p *Program) inputLiteral(values Values, removed map[string]bool) []ast.Decl {
-	w := literalWriter{removed: removed}
+	w := literalWriter{removed: removed, literals: values.literals}
 	if !p.hasRender {
 		if !p.schema.Exists() {
 			return nil
@@ -55,6 +77,7 @@ func (p *Program) inputLiteral(values Values, removed map[string]bool) []ast.Dec
 
 	var fields []ast.Decl
 	if p.schema.Exists() {
+		w.depth = 1
 		fields = append(fields, field("spec", w.write(values.Input.Value(), p.kinds, []string{"spec"})))
 	}
 	if len(p.metadata) > 0 {
@@ -75,7 +98,7 @@ func (p *Program) inputLiteral(values Values, removed map[string]bool) []ast.Dec
 func liveFields(values Values) []ast.Decl {
 	var fields []ast.Decl
 	for name, v := range values.Live.Value().Fields() {
-		expr := literalWriter{live: true}.write(v, nil, nil)
+		expr := literalWriter{live: true, literals: values.literals}.write(v, nil, []string{name})
 		if name == Connections {
 			expr = connectionsLiteral(values.Connections)
 		}
@@ -104,15 +127,18 @@ func connectionsLiteral(connections map[string]map[string][]byte) ast.Expr {
 type literalWriter struct {
 	// live drops nulls and leaves lists open. Selecting from null and indexing past the end of a closed
 	// list are conflicts, where a value that is not there yet has to be merely incomplete.
-	live    bool
-	removed map[string]bool
+	live     bool
+	removed  map[string]bool
+	literals map[slotKey]ast.Expr
+	// depth is how many steps of a path come before those of a slot.
+	depth int
 }
 
 func pathKey(path []string) string { return strings.Join(path, "\x00") }
 
 // descend returns the path of a child, and whether that is removed. Paths are only kept when needed.
 func (w literalWriter) descend(path []string, step string) ([]string, bool) {
-	if len(w.removed) == 0 {
+	if len(w.removed)+len(w.literals) == 0 {
 		return nil, false
 	}
 	path = append(slices.Clip(path), step)
@@ -120,6 +146,11 @@ func (w literalWriter) descend(path []string, step string) ([]string, bool) {
 }
 
 func (w literalWriter) write(v object.Value, schema *kinds, path []string) ast.Expr {
+	if len(w.literals) > 0 && (v.Kind() == object.Number || v.Kind() == object.String) {
+		if expr, ok := w.literals[slot{w.live, path[w.depth:]}.key()]; ok {
+			return expr
+		}
+	}
 	switch v.Kind() {
 	case object.Struct:
 		s := &ast.StructLit{}
@@ -147,6 +178,11 @@ func (w literalWriter) write(v object.Value, schema *kinds, path []string) ast.E
 		}
 		return list
 	case object.String:
+		if schema.onlyBytes() {
+			if data := secondForm(v); data != nil {
+				return data
+			}
+		}
 		return ast.NewString(v.Text())
 	case object.Number:
 		return numberLiteral(v.Float(), schema.onlyFloat())

@@ -100,6 +100,8 @@ func (c *inputCheck) judge(p *problem) {
 		r.Problem = withPlaces("is required"+describeSchema(", as ", schema), cmp.Or(placeOf(schema), p.place()))
 	case formatHas(p.errs[0], "field not allowed"):
 		r.Problem = "is not a field of the module's input" + c.suggest(r)
+	case value.Kind() == object.String && schema.onlyBytes() && secondForm(value) == nil:
+		r.Problem = withPlaces("is not base64 text, which is how an XR gives bytes", placeOf(schema))
 	case value.Exists() && (p.disjunction || formatHas(p.errs[0], "conflicting values")) && describeSchema("", schema) != "":
 		r.Problem = withPlaces("is "+describeValue(value)+describeSchema(", but must be ", schema), placeOf(schema))
 	case formatHas(p.errs[0], "incomplete value"):
@@ -125,15 +127,7 @@ func (c *inputCheck) schemaAt(r Rejection) *kinds {
 	if r.InMetadata {
 		return nil
 	}
-	schema := c.kinds
-	for i, step := range r.Path {
-		if index, err := strconv.Atoi(step); err == nil && c.values.Input.At(r.Path[:i]).Kind() == object.List {
-			schema = schema.item(index)
-		} else {
-			schema = schema.field(step)
-		}
-	}
-	return schema
+	return c.kinds.at(c.values.Input, r.Path)
 }
 
 // suggest lists the fields that are allowed beside one that is not.

@@ -5,6 +5,8 @@ import (
 	"strconv"
 
 	"cuelang.org/go/cue"
+
+	"github.com/functioncuegraph/function-cuegraph/internal/object"
 )
 
 // kinds is what the input's schema allows at one place. A nil one allows anything.
@@ -66,6 +68,18 @@ func (k *kinds) item(index int) *kinds {
 	return k.child("\x00"+strconv.Itoa(index), cue.Index(index), cue.AnyIndex)
 }
 
+// at returns what is allowed at a path of the input.
+func (k *kinds) at(input object.Object, path object.Path) *kinds {
+	for i, step := range path {
+		if index, ok := listIndex(input, path, i); ok {
+			k = k.item(index)
+		} else {
+			k = k.field(step)
+		}
+	}
+	return k
+}
+
 // child looks up the first selector that exists, in each alternative.
 func (k *kinds) child(key string, selectors ...cue.Selector) *kinds {
 	if k == nil || k.kind == cue.TopKind {
@@ -94,6 +108,10 @@ func (k *kinds) child(key string, selectors ...cue.Selector) *kinds {
 }
 
 func (k *kinds) onlyFloat() bool { return k != nil && k.kind&cue.NumberKind == cue.FloatKind }
+
+func (k *kinds) onlyBytes() bool {
+	return k != nil && k.kind&(cue.StringKind|cue.BytesKind) == cue.BytesKind
+}
 
 func (k *kinds) allowNull() bool { return k == nil || k.kind&cue.NullKind != 0 }
 

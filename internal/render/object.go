@@ -31,7 +31,9 @@ func (r *reader) readObject(n *graph.Node, v cue.Value) {
 			return
 		}
 	}
-	n.Identity = n.Object.Identity()
+	if n.Identity = n.Object.Identity(); n.Identity.IsSecret() && v.Kind() == cue.StructKind {
+		n.Object = moveBytesToData(n.Object, v)
+	}
 	r.checkObject(n)
 }
 
@@ -62,12 +64,8 @@ func (r *reader) checkObject(n *graph.Node) {
 	if n.Identity.Kind == "" {
 		r.problemf("has an object with no kind")
 	}
-	metadata := n.Object.Get("metadata")
-	isNot := func(v object.Value, kind object.Kind) bool { return v.Exists() && v.Kind() != kind }
-	if isNot(metadata, object.Struct) || isNot(metadata.Get("annotations"), object.Struct) {
-		r.problemf("has an object whose metadata or annotations are not a struct")
-	}
-	if isNot(metadata.Get("name"), object.String) || isNot(metadata.Get("namespace"), object.String) {
-		r.problemf("has an object whose name or namespace is not a string; in YAML text, quote it")
+	r.checkMetadata(n)
+	if n.Identity.IsSecret() {
+		r.checkSecret(n)
 	}
 }

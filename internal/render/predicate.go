@@ -64,7 +64,9 @@ func (r *reader) readPredicate(v cue.Value) ready.Predicate {
 			if want, ok := x.value(fields["value"], nil, false); ok {
 				p.Want = object.New(map[string]any{"value": want})
 			}
-			r.incomplete = append(r.incomplete, x.incomplete...)
+			if r.incomplete = append(r.incomplete, x.incomplete...); x.err != nil {
+				r.problemf("has a readyWhen.value that cannot be compared: %v", x.err)
+			}
 		}
 	}
 	return p

@@ -55,6 +55,9 @@ type Values struct {
 	Connections map[string]map[string][]byte
 	// Sensitive says that there are secrets among the values, so messages must quote none.
 	Sensitive bool
+
+	// literals are filled in for some of the values above.
+	literals map[slotKey]ast.Expr
 }
 
 // Output is the outcome of one evaluation.
@@ -77,7 +80,9 @@ type Rejection struct {
 }
 
 // Render evaluates the module.
-func (p *Program) Render(values Values) *Output {
+func (p *Program) Render(values Values) *Output { return p.refuseRounded(p.evaluateFitted(values)) }
+
+func (p *Program) evaluate(values Values) *Output {
 	e := &evaluation{Program: p, values: values, out: &Output{}}
 	around, top := p.fill(values)
 
