@@ -1,7 +1,7 @@
 // Package cache keeps modules by their digest, and records of which reference gave which module.
 //
 // Nothing on disk is trusted: a file is checked whenever it is read, and one that fails is a miss.
-// Files appear by renaming and are never changed in place, so processes can share a directory without
+// Files appear by renaming and are at most emptied in place, so processes can share a directory without
 // locks. No failure to write is an error; the cache then works from memory.
 package cache
 
@@ -13,6 +13,7 @@ import (
 	"log/slog"
 	"os"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -55,8 +56,9 @@ type Cache struct {
 	maxEntries int
 	ttl        time.Duration
 	modules    *Memory[string, *entry]
-	// unwritten has the records that could not be written.
-	unwritten *Memory[string, Record]
+	// unwritten has the records that the disk has yet to take, and recording orders changes of records.
+	unwritten *Memory[string, keyed]
+	recording sync.Mutex
 }
 
 type entry struct {
@@ -73,7 +75,7 @@ func New(o Options) *Cache {
 		maxEntries: maxEntries,
 		ttl:        cmp.Or(o.TTL, DefaultTTL),
 		modules:    NewMemory[string, *entry](maxEntries, memoryBytes),
-		unwritten:  NewMemory[string, Record](maxRecords, memoryBytes),
+		unwritten:  NewMemory[string, keyed](maxRecords, memoryBytes),
 	}
 }
 
@@ -132,7 +134,7 @@ func (c *Cache) write(m *module.Module) bool {
 }
 
 func (c *Cache) read(digest string) *module.Module {
-	f, err := c.disk.open(modulesDir, fileName(digest))
+	f, err := c.disk.open(modulesDir, fileName(digest), os.O_RDONLY)
 	if err != nil {
 		return nil
 	}

@@ -57,12 +57,12 @@ func (d *disk) makeDir(dir string) (string, error) {
 	return dir, os.MkdirAll(dir, 0o700)
 }
 
-func (d *disk) open(dir, name string) (*os.File, error) {
+func (d *disk) open(dir, name string, flag int) (*os.File, error) {
 	path, err := d.path(dir, name)
 	if err != nil {
 		return nil, err
 	}
-	return os.Open(path)
+	return os.OpenFile(path, flag, 0)
 }
 
 func (d *disk) touch(dir, name string) error {
@@ -77,6 +77,17 @@ func (d *disk) remove(dir, name string) {
 	if path, err := d.path(dir, name); err == nil {
 		_ = os.Remove(path) // Another process may have been first.
 	}
+}
+
+// withdraw reports whether a file's content is gone. Emptying a file takes no free space, and no
+// right to its directory.
+func (d *disk) withdraw(dir, name string) bool {
+	d.remove(dir, name)
+	f, err := d.open(dir, name, os.O_WRONLY|os.O_TRUNC)
+	if err != nil {
+		return errors.Is(err, fs.ErrNotExist)
+	}
+	return f.Close() == nil
 }
 
 // write reports whether the file was written.

@@ -8,6 +8,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"time"
 	"unicode/utf8"
 
 	cuemodule "cuelang.org/go/mod/module"
@@ -121,7 +122,7 @@ func (r *Resolver) withDependencies(ctx context.Context, main *module.Module, st
 			if err != nil {
 				return nil, "", err
 			}
-			lookups[i] = r.look(w)
+			lookups[i] = r.look(w, time.Time{})
 			// One source has failed already, so the request waits for no other that it can do without.
 			if stale != "" && lookups[i].atHand.module != nil {
 				lookups[i].attempt = nil

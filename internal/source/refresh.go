@@ -57,9 +57,12 @@ func (r *Resolver) recall(w *watch) {
 	if w.revision != "" {
 		k.own = k.granted(w.revision)
 	}
-	w.keys, w.good, w.whole = k, r.cache.Recall(k.own), r.cache.Recall(k.whole())
+	w.keys = k
 	if w.immutable {
-		w.due = r.cache.Expiry(w.good)
+		w.good.Record = r.cache.Recall(k.own)
+		w.due = r.cache.Expiry(w.good.Record)
+	} else {
+		w.good.Record, w.whole.Record = r.cache.RecallLatest(k.own), r.cache.RecallLatest(k.whole())
 	}
 }
 
@@ -83,8 +86,9 @@ func (r *Resolver) refresh(w *watch) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.err = err
+	seen := sighting{got.record, w.running.started}
 	if err == nil {
-		w.good, w.failures, w.due = got.record, 0, r.cache.Expiry(got.record)
+		w.good, w.failures, w.due = seen, 0, r.cache.Expiry(got.record)
 		if next := time.Now().Add(r.options.ResolveInterval); !w.immutable && next.Before(w.due) {
 			w.due = next
 		}
@@ -93,7 +97,7 @@ func (r *Resolver) refresh(w *watch) {
 		w.due = time.Now().Add(r.backoff(w.failures))
 	}
 	if refused {
-		w.good = cache.Record{}
+		w.good = sighting{}
 		r.forgetWhole(w)
 	}
 	if reason.Of(err) != reason.TooLarge {
@@ -101,7 +105,7 @@ func (r *Resolver) refresh(w *watch) {
 	} else if w.tooLarge != got.record.Revision || time.Now().After(w.tooLargeUntil) {
 		w.tooLarge, w.tooLargeUntil = got.record.Revision, time.Now().Add(tooLargeRetries*r.backoff(math.MaxInt))
 	}
-	w.running.outcome = outcome{module: got.module, revision: got.record.Revision, from: got.from, err: err}
+	w.running.outcome = outcome{sighting: seen, module: got.module, from: got.from, err: err}
 	close(w.running.done)
 	w.running = nil
 }

@@ -88,7 +88,7 @@ func (r *Resolver) Resolve(ctx context.Context, ref Ref, creds Credentials) (res
 		if err != nil {
 			return Resolved{}, err
 		}
-		if res, err = r.resolveWhole(ctx, w, a); err != nil {
+		if res, err = r.resolveWhole(ctx, w, ref.Since, a); err != nil {
 			return Resolved{}, at(w.place, err)
 		}
 		return res, nil

@@ -32,6 +32,9 @@ type Ref struct {
 	Path string
 	// Files is a ConfigMap's data, by key.
 	Files module.Files
+	// Since, if set, has a tag or branch looked up again unless a lookup began at or after that time.
+	// A source that is slow, or has just failed, gives a Stale result instead.
+	Since time.Time
 }
 
 // Credentials are the data of a step credential or a Secret. Their keys tell their kind.
@@ -48,6 +51,11 @@ type Resolved struct {
 	Pinned string
 	// Stale says why the source could not be asked, while the last good content serves.
 	Stale string
+	// Movable says that the reference may come to name other content: it is a tag or a branch, or a
+	// short commit, which a tag of that name would hide.
+	Movable bool
+	// LookedUp is when the lookup that gave Revision began. It is zero unless this process made one.
+	LookedUp time.Time
 }
 
 // A ManifestReader parses a cue.mod/module.cue file. That evaluates CUE, so it runs in a worker.

@@ -39,9 +39,9 @@ type watch struct {
 	// keys is nil until the record of an earlier process has been looked for.
 	keys *recordKeys
 	// good is the last content that the source gave, unless it has refused since.
-	good cache.Record
+	good sighting
 	// whole is the last content that has served with all its dependencies.
-	whole cache.Record
+	whole sighting
 	// err is the last attempt's, and failures counts the attempts that failed in a row.
 	err      error
 	failures int
@@ -53,6 +53,12 @@ type watch struct {
 	running *attempt
 }
 
+// A sighting is content that a source gave, and when the lookup began. The time does not outlast the process.
+type sighting struct {
+	cache.Record
+	lookedUp time.Time
+}
+
 // An attempt is a visit to the source, shared by the requests that come meanwhile. It outlives them.
 type attempt struct {
 	started time.Time
@@ -62,10 +68,10 @@ type attempt struct {
 
 // An outcome has a module, an error, or both: the last good content, and why it is stale.
 type outcome struct {
-	module   *module.Module
-	revision string
-	from     string
-	err      error
+	sighting
+	module *module.Module
+	from   string
+	err    error
 }
 
 // A lookup is a request's view of a watch: what is at hand, and the attempt that may bring better.
@@ -75,19 +81,36 @@ type lookup struct {
 	attempt *attempt
 }
 
-// look starts an attempt if one is due. It does not wait for it.
-func (r *Resolver) look(w *watch) lookup {
+// current returns what a watch's reference names, by a lookup that began at or after since.
+func (r *Resolver) current(ctx context.Context, w *watch, since time.Time) outcome {
+	if w.immutable {
+		since = time.Time{}
+	}
+	l := r.look(w, since)
+	// An attempt that was under way may have missed a move. The next one begins after this request has.
+	if l.attempt != nil && l.attempt.started.Before(since) {
+		if o := r.race(ctx, l); o.err != nil {
+			return r.count(o)
+		}
+		l = r.look(w, since)
+	}
+	return r.await(ctx, l)
+}
+
+// look starts an attempt if one is due, or the last good one began before since. It does not wait for it.
+func (r *Resolver) look(w *watch, since time.Time) lookup {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.keys == nil {
 		r.recall(w)
 	}
-	l := lookup{watch: w, atHand: outcome{revision: w.good.Revision, err: w.err}}
+	l := lookup{watch: w, atHand: outcome{sighting: w.good, err: w.err}}
 	if w.good.Digest != "" {
 		m, tier := r.cache.Get(w.good.Digest)
 		l.atHand.module, l.atHand.from = m, string(tier)
 	}
-	if time.Now().Before(w.due) && (l.atHand.module != nil || w.err != nil) {
+	serves := l.atHand.module != nil && !w.good.lookedUp.Before(since)
+	if time.Now().Before(w.due) && (serves || w.err != nil) {
 		return l
 	}
 	if w.running == nil {
@@ -100,10 +123,13 @@ func (r *Resolver) look(w *watch) lookup {
 
 // await returns the outcome that serves the request. With good content at hand it waits only briefly.
 func (r *Resolver) await(ctx context.Context, l lookup) outcome {
-	o := l.atHand
-	if l.attempt != nil {
-		o = r.race(ctx, l)
+	if l.attempt == nil {
+		return r.count(l.atHand)
 	}
+	return r.count(r.race(ctx, l))
+}
+
+func (r *Resolver) count(o outcome) outcome {
 	if o.module != nil && r.options.OnLookup != nil {
 		r.options.OnLookup(o.from)
 	}

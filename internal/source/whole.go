@@ -2,15 +2,15 @@ package source
 
 import (
 	"context"
+	"time"
 
-	"github.com/functioncuegraph/function-cuegraph/internal/cache"
 	"github.com/functioncuegraph/function-cuegraph/internal/reason"
 )
 
 // resolveWhole returns a watch's module with its dependencies. If it has moved to a revision that
 // needs one from a registry which is down, the revision before that serves.
-func (r *Resolver) resolveWhole(ctx context.Context, w *watch, a access) (Resolved, error) {
-	got := r.await(ctx, r.look(w))
+func (r *Resolver) resolveWhole(ctx context.Context, w *watch, since time.Time, a access) (Resolved, error) {
+	got := r.current(ctx, w, since)
 	if got.module == nil {
 		return Resolved{}, got.err
 	}
@@ -22,9 +22,12 @@ func (r *Resolver) resolveWhole(ctx context.Context, w *watch, a access) (Resolv
 
 	w.mu.Lock()
 	switch {
-	case err == nil && w.whole.Revision != got.revision && w.good.Revision == got.revision:
-		w.whole = w.good
-		r.cache.Remember(w.keys.whole(), w.whole)
+	// Meanwhile a later request may have finished first, or the source may have refused.
+	case err == nil && !got.lookedUp.Before(w.whole.lookedUp) && w.good.Digest != "":
+		if w.whole.Revision != got.Revision {
+			r.cache.Remember(w.keys.whole(), got.Record)
+		}
+		w.whole = got.sighting
 	case err != nil && reason.Of(err) != reason.Unreachable:
 		r.forgetWhole(w)
 	}
@@ -35,7 +38,7 @@ func (r *Resolver) resolveWhole(ctx context.Context, w *watch, a access) (Resolv
 		return res, err
 	}
 	if m, _ := r.cache.Get(last.Digest); m != nil {
-		if res, failed := r.complete(ctx, w, outcome{module: m, revision: last.Revision, err: err}, a); failed == nil {
+		if res, failed := r.complete(ctx, w, outcome{sighting: last, module: m, err: err}, a); failed == nil {
 			return res, nil
 		}
 	}
@@ -43,7 +46,7 @@ func (r *Resolver) resolveWhole(ctx context.Context, w *watch, a access) (Resolv
 }
 
 func (r *Resolver) complete(ctx context.Context, w *watch, got outcome, a access) (res Resolved, err error) {
-	res = Resolved{Source: w.place, Revision: got.revision, Pinned: w.pin(got.revision)}
+	res = Resolved{Source: w.place, Revision: got.Revision, Pinned: w.pin(got.Revision), Movable: !w.immutable, LookedUp: got.lookedUp}
 	if got.err != nil {
 		res.Stale = got.err.Error()
 	}
@@ -54,7 +57,7 @@ func (r *Resolver) complete(ctx context.Context, w *watch, got outcome, a access
 // forgetWhole needs the watch's lock.
 func (r *Resolver) forgetWhole(w *watch) {
 	if w.whole.Digest != "" {
-		w.whole = cache.Record{}
+		w.whole = sighting{}
 		r.cache.Forget(w.keys.whole())
 	}
 }
