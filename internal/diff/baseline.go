@@ -64,7 +64,7 @@ func settle(ctx context.Context, e *engine.Engine, old source.Resolved, scene of
 func (b *baseline) adopt(result *engine.Result) {
 	b.Observed, b.waiting, b.unsettled = graph.Resources{}, map[string]string{}, nil
 	for id, r := range b.Earlier {
-		b.Observed[id] = graph.Resource{Object: offline.Apply(b.XR, offline.Resource{ID: id, Object: r.Object}, nil)}
+		b.Observed[id] = graph.Resource{Object: b.created(id, r.Object)}
 	}
 	for _, d := range result.Plan.Nodes {
 		id, o := d.Node.ID, d.Object
@@ -73,13 +73,21 @@ func (b *baseline) adopt(result *engine.Result) {
 			b.waiting[id], o = describeWaits(d.Node.Waits), b.placeholder(d.Node.Identity)
 		}
 		if d.Node.Identity.Kind != "" {
-			o = offline.Apply(b.XR, offline.Resource{ID: id, Object: o}, nil)
+			o = b.created(id, o)
 		}
 		b.Observed[id] = graph.Resource{Object: o}
 	}
 	for _, sentence := range result.Plan.Unsettled {
 		b.unsettled = append(b.unsettled, "in the old module: "+result.Redact(sentence))
 	}
+}
+
+// created returns what sending o creates. All of it is the old module's, so it needs no managedFields.
+func (b *baseline) created(id string, o object.Object) object.Object {
+	cluster := offline.NewPlainCluster(offline.Scene{XR: b.XR})
+	cluster.Send(id, o)
+	o = cluster.Observed[id].Object
+	return o.With(o.Get("metadata").Object().Without("managedFields"), "metadata").Sorted()
 }
 
 // placeholder returns an object of this step that has just the known parts of an identity.

@@ -16,6 +16,7 @@ import (
 	"github.com/functioncuegraph/function-cuegraph/internal/graph"
 	"github.com/functioncuegraph/function-cuegraph/internal/module"
 	"github.com/functioncuegraph/function-cuegraph/internal/object"
+	"github.com/functioncuegraph/function-cuegraph/internal/offline"
 	"github.com/functioncuegraph/function-cuegraph/internal/reason"
 	"github.com/functioncuegraph/function-cuegraph/internal/render"
 	"github.com/functioncuegraph/function-cuegraph/internal/worker"
@@ -90,31 +91,18 @@ func (m randomModule) source() string {
 	return b.String()
 }
 
-// A cluster has the live objects by id, and does with a response what Crossplane does.
-type cluster map[string]object.Object
-
 func partOf(o object.Object) (i int) {
 	_, _ = fmt.Sscanf(o.Identity().Name, "part-%d", &i)
 	return i
 }
 
-func (c cluster) apply(desired graph.Resources, observed graph.Resources) {
-	for id := range observed {
-		if _, ok := desired[id]; !ok {
-			delete(c, id)
-		}
-	}
-	for id, r := range desired {
-		c[id] = r.Object.With(c[id].Get("status").Object(), "status")
-	}
-}
-
-func (c cluster) setStatus(t *testing.T, id string, isReady, hasValue bool) {
-	status := parse(t, fmt.Sprintf("{noise: %d, conditions: [{type: Ready, status: %q}]}", len(c), map[bool]string{true: "True", false: "False"}[isReady]))
+func setStatus(t *testing.T, c *offline.Cluster, id string, isReady, hasValue bool) {
+	status := parse(t, fmt.Sprintf("{noise: %d, conditions: [{type: Ready, status: %q}]}", len(c.Observed), map[bool]string{true: "True", false: "False"}[isReady]))
 	if hasValue {
 		status = status.With("from-"+id, "value")
 	}
-	c[id] = c[id].With(status, "status")
+	c.Remove(id, "status")
+	c.Write(id, object.New(map[string]any{"status": status}))
 }
 
 // readsAll is a Renderer that takes no shortcut: the module is given every observed object whole.
@@ -142,27 +130,27 @@ func TestPromisesHoldThroughFaults(t *testing.T) {
 
 	for seed := range uint64(24) {
 		r := rand.New(rand.NewPCG(seed, 1))
-		m, live := newRandomModule(r), cluster{}
+		m := newRandomModule(r)
 		plain, remembering := &engine.Engine{Renderer: readsAll{inProcess{}}}, &engine.Engine{Renderer: pool}
 		step := parse(t, fmt.Sprintf("spec: {prune: %s}", []string{"WhenReady", "Always", "Never"}[r.IntN(3)]))
+		c := offline.NewCluster(offline.Scene{Step: step, Now: now, XR: parse(t, "{apiVersion: example.org/v1, kind: App, metadata: {name: x, namespace: y}}")})
 
 		const faulty, calm = 22, 16
 		var last *engine.Result
 		for round := range faulty + calm {
 			source, size := m.source(), fmt.Sprint(r.IntN(2))
-			hidden := ""
-			for _, id := range slices.Sorted(maps.Keys(live)) {
+			for _, id := range slices.Sorted(maps.Keys(c.Observed)) {
 				if round >= faulty || r.IntN(2) == 0 {
-					live.setStatus(t, id, true, true)
+					setStatus(t, c, id, true, true)
 					continue
 				}
 				switch r.IntN(12) {
 				case 0, 1:
-					live.setStatus(t, id, r.IntN(2) == 0, r.IntN(2) == 0)
+					setStatus(t, c, id, r.IntN(2) == 0, r.IntN(2) == 0)
 				case 2:
-					delete(live, id) // Someone has deleted it.
+					c.Delete(id) // Someone has deleted it.
 				case 3:
-					hidden = id // Crossplane's cache lags.
+					c.Untrack(id) // Crossplane's cache lags.
 				}
 			}
 			switch fault := r.IntN(12); {
@@ -176,24 +164,17 @@ func TestPromisesHoldThroughFaults(t *testing.T) {
 				source = m.source()
 			}
 
-			req := &engine.Request{
-				Input: step, Module: resolved(t, module.Files{"main.cue": []byte(source)}), Now: now, Observed: graph.Resources{},
-				Composite: parse(t, "{apiVersion: example.org/v1, kind: App, metadata: {name: x, namespace: y}, spec: {size: "+size+"}}"),
-			}
-			for id, o := range live {
-				if id != hidden {
-					req.Observed[id] = graph.Resource{Object: o}
-				}
-			}
+			c.UpdateXR(c.XR.With(parse(t, "size: "+size).Get("size"), "spec", "size"))
+			current := *resolved(t, module.Files{"main.cue": []byte(source)})
 			if round > faulty && last.Plan.Reason == reason.Ready {
 				break
 			}
-			last = plain.Run(t.Context(), req)
+			last = c.Reconcile(t.Context(), plain, current)
 			fail := func(format string, args ...any) {
-				t.Fatalf("seed %d, round %d: %s\n%s\n%s", seed, round, fmt.Sprintf(format, args...), source, describe(t, req, last, true))
+				t.Fatalf("seed %d, round %d: %s\n%s\n%s", seed, round, fmt.Sprintf(format, args...), source, describe(t, &engine.Request{Observed: c.Observed}, last, true))
 			}
 			for _, e := range []*engine.Engine{remembering, remembering} {
-				if diff := cmp.Diff(last, e.Run(t.Context(), req), cmpopts.EquateEmpty(), cmpopts.IgnoreFields(engine.Result{}, "Plan", "Values", "Redact")); diff != "" {
+				if diff := cmp.Diff(last, c.Reconcile(t.Context(), e, current), cmpopts.EquateEmpty(), cmpopts.IgnoreFields(engine.Result{}, "Plan", "Values", "Redact")); diff != "" {
 					fail("equal requests give different results:\n%s", diff)
 				}
 			}
@@ -201,9 +182,10 @@ func TestPromisesHoldThroughFaults(t *testing.T) {
 				if seen[string(last.Fatal.Reason)]++; source == m.source() && size != "large" {
 					fail("a sound module has failed")
 				}
+				c.Apply(last)
 				continue
 			}
-			if complaint := checkResponse(m, req.Observed, last); complaint != "" {
+			if complaint := checkResponse(m, c.Observed, last); complaint != "" {
 				fail("%s", complaint)
 			}
 			for _, d := range last.Plan.Nodes {
@@ -215,13 +197,10 @@ func TestPromisesHoldThroughFaults(t *testing.T) {
 			if len(last.Plan.Unsettled) > 0 {
 				seen["undecided"]++
 			}
-			if _, sent := last.Desired[hidden]; !sent {
-				delete(live, hidden) // It is untracked, and is taken back as if it were new.
-			}
-			live.apply(last.Desired, req.Observed)
+			c.Apply(last)
 		}
-		if last.Plan.Reason != reason.Ready || len(live) != len(m) {
-			t.Fatalf("seed %d: with the faults over, %d of %d objects exist: %s\n%s", seed, len(live), len(m), last.Plan.Message, m.source())
+		if last.Plan.Reason != reason.Ready || len(c.Observed) != len(m) {
+			t.Fatalf("seed %d: with the faults over, %d of %d objects exist: %s\n%s", seed, len(c.Observed), len(m), last.Plan.Message, m.source())
 		}
 	}
 	for _, what := range []string{"sent", "held", "withheld", "renamed", "undecided", "ModuleInvalid", "InputInvalid"} {

@@ -153,19 +153,14 @@ func runCase(t *testing.T, archive *txtar.Archive, dir string) string {
 
 	// Without a list of required objects, requirements stay unanswered.
 	e := &engine.Engine{Renderer: inProcess{}}
-	result := e.Run(t.Context(), req)
-	for calls := 1; scene.Get("required").Exists() && calls < 6; calls++ {
-		for key, s := range result.Requirements {
-			req.Answers[key] = nil
-			for o := range scene.Get("required").Items() {
-				if id := o.Object().Identity(); id.Kind == s.Kind && (s.Name == "" || id.Name == s.Name) {
-					req.Answers[key] = append(req.Answers[key], o.Object())
-				}
-			}
-		}
-		result = e.Run(t.Context(), req)
+	if !scene.Get("required").Exists() {
+		return describe(t, req, e.Run(t.Context(), req), show)
 	}
-	return describe(t, req, result, show)
+	var required []object.Object
+	for o := range scene.Get("required").Items() {
+		required = append(required, o.Object())
+	}
+	return describe(t, req, offline.Run(t.Context(), e, req, required), show)
 }
 
 func describe(t *testing.T, req *engine.Request, r *engine.Result, show bool) string {

@@ -33,7 +33,7 @@ func (c *Case) Run(ctx context.Context, e *engine.Engine, m source.Resolved, sta
 		if err := w.read(sections); err != nil {
 			return mismatches, err
 		}
-		result := offline.Reconcile(ctx, e, m, w.Scene)
+		result := w.Reconcile(ctx, e, m)
 		if result.Fatal != nil && result.Fatal.Reason == reason.InternalError {
 			return mismatches, result.Fatal // It says nothing about the module, so no case may expect it.
 		}

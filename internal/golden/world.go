@@ -9,24 +9,20 @@ import (
 	"strings"
 
 	"github.com/functioncuegraph/function-cuegraph/internal/engine"
-	"github.com/functioncuegraph/function-cuegraph/internal/graph"
 	"github.com/functioncuegraph/function-cuegraph/internal/object"
 	"github.com/functioncuegraph/function-cuegraph/internal/offline"
 )
 
 // A world is the cluster of one case, as it goes from reconcile to reconcile.
 type world struct {
-	offline.Scene
+	*offline.Cluster
 	// sent is what the module last gave for each resource that exists.
 	sent map[string]object.Object
-	// foreign is what live.yaml has written to each. Applying a resource leaves that in place.
-	foreign map[string]object.Object
 }
 
 func newWorld(start offline.Scene) *world {
-	w := &world{Scene: start, sent: map[string]object.Object{}, foreign: map[string]object.Object{}}
-	w.Observed = graph.Resources{}
-	return w
+	start.Observed = nil
+	return &world{Cluster: offline.NewPlainCluster(start), sent: map[string]object.Object{}}
 }
 
 // read takes in a reconcile's sections. What they leave out stays as it was.
@@ -62,8 +58,8 @@ func (w *world) set(name string, objects []object.Object) error {
 	case observedSection:
 		observed, err := offline.ByID(objects, w.XR)
 		for id, r := range observed {
-			w.forget(id)
-			w.Observed[id] = r
+			delete(w.sent, id)
+			w.Put(id, r.Object)
 		}
 		return err
 	case earlierSection:
@@ -71,7 +67,7 @@ func (w *world) set(name string, objects []object.Object) error {
 		w.Earlier = earlier
 		return err
 	case requiredSection:
-		w.Cluster = objects
+		w.Scene.Cluster = objects
 		return nil
 	}
 
@@ -125,10 +121,10 @@ func (w *world) writeLive(changes object.Object) error {
 		}
 		switch {
 		case change.Is("deleted"):
-			w.forget(id)
+			delete(w.sent, id)
+			w.Delete(id)
 		case change.Kind() == object.Struct:
-			w.foreign[id] = object.Merge(w.foreign[id], change.Object())
-			w.Observed[id] = graph.Resource{Object: object.Merge(w.Observed[id].Object, change.Object())}
+			w.Write(id, change.Object())
 		default:
 			return fmt.Errorf("%q must be the fields to write, such as {status: {...}}, or the word deleted", id)
 		}
@@ -154,28 +150,15 @@ func (w *world) checkExists(id string) error {
 		id, observedSection, strings.Join(slices.Sorted(maps.Keys(w.Observed)), ", "))
 }
 
-func (w *world) forget(id string) {
-	delete(w.Observed, id)
-	delete(w.sent, id)
-	delete(w.foreign, id)
-}
-
-// apply does what Crossplane does with a response.
+// apply hands a result to the cluster, and notes what the module has sent.
 func (w *world) apply(result *engine.Result) {
-	if result.Fatal != nil {
-		return
-	}
-	for id := range w.Observed {
-		if _, wanted := result.Desired[id]; !wanted {
-			w.forget(id)
+	if result.Fatal == nil {
+		for id, desired := range result.Desired {
+			if !offline.Holds(desired.Object, w.Observed[id].Object) {
+				w.sent[id] = desired.Object.Sorted()
+			}
 		}
 	}
-	for id, desired := range result.Desired {
-		live := w.Observed[id].Object
-		if !offline.Holds(desired.Object, live) {
-			applied := offline.Apply(w.XR, offline.Resource{ID: id, Object: desired.Object}, live)
-			w.sent[id], w.Observed[id] = desired.Object.Sorted(), graph.Resource{Object: object.Merge(w.foreign[id], applied)}
-		}
-	}
-	w.XR = w.XR.With(result.DesiredComposite.Object.Get("status").Object(), "status")
+	w.Apply(result)
+	maps.DeleteFunc(w.sent, func(id string, _ object.Object) bool { return w.Observed[id].Object == nil })
 }

@@ -1,4 +1,4 @@
-// Package offline does Crossplane's part of a reconcile without a cluster, for the commands.
+// Package offline does Crossplane's part of a reconcile without a cluster, for the commands and the tests.
 package offline
 
 import (
@@ -36,11 +36,24 @@ type Scene struct {
 	Context object.Object
 	// AllNodes turns withholding off.
 	AllNodes bool
+	// Now is the time, if that is not the clock's.
+	Now time.Time
 }
 
-// Reconcile runs a module as Crossplane would: again and again, until its requirements are answered.
+// Reconcile runs a module once for a scene.
 func Reconcile(ctx context.Context, e *engine.Engine, m source.Resolved, s Scene) *engine.Result {
-	req := &engine.Request{Input: s.Step, Module: &m, Composite: s.XR, Observed: maps.Clone(s.Observed), Desired: s.Earlier, Context: s.Context, Now: time.Now()}
+	return Run(ctx, e, s.request(m), s.Cluster)
+}
+
+func (s Scene) now() time.Time {
+	if s.Now.IsZero() {
+		return time.Now()
+	}
+	return s.Now
+}
+
+func (s Scene) request(m source.Resolved) *engine.Request {
+	req := &engine.Request{Input: s.Step, Module: &m, Composite: s.XR, Observed: maps.Clone(s.Observed), Desired: s.Earlier, Context: s.Context, Now: s.now()}
 	if s.AllNodes {
 		req.Context = req.Context.With(true, engine.AllNodesKey)
 	}
@@ -50,21 +63,44 @@ func Reconcile(ctx context.Context, e *engine.Engine, m source.Resolved, s Scene
 			req.Observed[id] = r
 		}
 	}
+	return req
+}
 
-	for range maxCalls {
-		result := e.Run(ctx, req)
-		answers, settled := map[string][]object.Object{}, len(result.Requirements) == len(req.Answers)
-		for key, selector := range result.Requirements {
-			_, asked := req.Answers[key]
-			answers[key], settled = find(s.Cluster, selector), settled && asked
-		}
-		if settled || result.Fatal != nil {
-			return result
-		}
+// Run returns the last result of the calls that Crossplane makes for a request. Requirements find objects.
+func Run(ctx context.Context, e *engine.Engine, first *engine.Request, objects []object.Object) *engine.Result {
+	req := *first
+	var result *engine.Result
+	if Answer(req.Answers, objects, func(answers map[string][]object.Object) (map[string]graph.Selector, bool) {
 		req.Answers = answers
+		result = e.Run(ctx, new(req))
+		req.Context = result.Context
+		return result.Requirements, result.Fatal != nil
+	}) {
+		return result
 	}
-	return e.Fail(req, reason.Errorf(reason.GraphInvalid,
+	return e.Fail(&req, reason.Errorf(reason.GraphInvalid,
 		"the module's requirements have not settled after the %d calls that Crossplane makes. Make fewer of them depend on each other", maxCalls))
+}
+
+// Answer calls a function as Crossplane does: again and again, until it fails or asks for just what it
+// has been given. It reports whether that has happened within Crossplane's limit.
+func Answer(answers map[string][]object.Object, objects []object.Object, call func(answers map[string][]object.Object) (asks map[string]graph.Selector, fatal bool)) bool {
+	for range maxCalls {
+		asks, fatal := call(answers)
+		if fatal || slices.Equal(slices.Sorted(maps.Keys(asks)), slices.Sorted(maps.Keys(answers))) {
+			return true
+		}
+		answers = answer(asks, objects)
+	}
+	return false
+}
+
+func answer(asks map[string]graph.Selector, objects []object.Object) map[string][]object.Object {
+	answers := make(map[string][]object.Object, len(asks))
+	for key, selector := range asks {
+		answers[key] = find(objects, selector)
+	}
+	return answers
 }
 
 // find takes an object with no namespace to be cluster-scoped, and so found from any.

@@ -3,6 +3,7 @@ package harness
 import (
 	"context"
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -10,6 +11,10 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/structpb"
 	"sigs.k8s.io/yaml"
+
+	"github.com/functioncuegraph/function-cuegraph/internal/graph"
+	"github.com/functioncuegraph/function-cuegraph/internal/object"
+	"github.com/functioncuegraph/function-cuegraph/internal/offline"
 )
 
 // Struct parses one YAML document.
@@ -78,38 +83,52 @@ func (s *Server) Call(t testing.TB, req *fnv1.RunFunctionRequest) Response {
 	return Response{rsp}
 }
 
-// Reconcile calls until the requirements are stable, as Crossplane does. It answers those that ask
-// by name from cluster, whose objects are YAML.
+// Reconcile calls until the requirements are stable, as Crossplane does. It answers them from cluster,
+// whose objects are YAML.
 func (s *Server) Reconcile(t testing.TB, req *fnv1.RunFunctionRequest, cluster ...string) Response {
 	t.Helper()
-	req = proto.CloneOf(req)
-	var asked *fnv1.Requirements
-	for range 6 {
-		rsp := s.Call(t, req)
-		if rsp.Fatal() != "" || proto.Equal(rsp.GetRequirements(), asked) {
-			return rsp
-		}
-		asked = rsp.GetRequirements()
-		req.RequiredResources = answer(t, asked.GetResources(), cluster)
-		req.ExtraResources = answer(t, asked.GetExtraResources(), cluster) //nolint:staticcheck // Older Crossplanes use it.
+	objects, err := object.ParseYAML([]byte(strings.Join(cluster, "\n---\n")))
+	if err != nil {
+		t.Fatal(err)
 	}
-	t.Fatal("the requirements did not settle")
-	return Response{}
+	req = proto.CloneOf(req)
+	var rsp Response
+	if !offline.Answer(nil, objects, func(answers map[string][]object.Object) (map[string]graph.Selector, bool) {
+		if asked := rsp.GetRequirements(); asked != nil {
+			req.RequiredResources = encodeAnswers(t, asked.GetResources(), answers)
+			req.ExtraResources = encodeAnswers(t, asked.GetExtraResources(), answers) //nolint:staticcheck // Older Crossplanes use it.
+		}
+		rsp = s.Call(t, req)
+		return selectors(rsp.GetRequirements()), rsp.Fatal() != ""
+	}) {
+		t.Fatal("the requirements did not settle")
+	}
+	return rsp
 }
 
-func answer(t testing.TB, selectors map[string]*fnv1.ResourceSelector, cluster []string) map[string]*fnv1.Resources {
-	t.Helper()
-	answers := map[string]*fnv1.Resources{}
-	for key, selector := range selectors {
-		answers[key] = &fnv1.Resources{}
-		for _, text := range cluster {
-			o := Struct(t, text)
-			metadata := o.GetFields()["metadata"].GetStructValue().GetFields()
-			if o.GetFields()["kind"].GetStringValue() == selector.GetKind() &&
-				metadata["name"].GetStringValue() == selector.GetMatchName() && metadata["namespace"].GetStringValue() == selector.GetNamespace() {
-				answers[key].Items = append(answers[key].Items, &fnv1.Resource{Resource: o})
-			}
+func selectors(r *fnv1.Requirements) map[string]graph.Selector {
+	all := map[string]graph.Selector{}
+	for _, asked := range []map[string]*fnv1.ResourceSelector{r.GetResources(), r.GetExtraResources()} { //nolint:staticcheck // Older Crossplanes use it.
+		for key, s := range asked {
+			id := object.Identity{APIVersion: s.GetApiVersion(), Kind: s.GetKind(), Namespace: s.GetNamespace(), Name: s.GetMatchName()}
+			all[key] = graph.Selector{Identity: id, MatchLabels: s.GetMatchLabels().GetLabels()}
 		}
 	}
-	return answers
+	return all
+}
+
+func encodeAnswers(t testing.TB, asked map[string]*fnv1.ResourceSelector, answers map[string][]object.Object) map[string]*fnv1.Resources {
+	t.Helper()
+	encoded := map[string]*fnv1.Resources{}
+	for key := range asked {
+		encoded[key] = &fnv1.Resources{}
+		for _, o := range answers[key] {
+			item := &fnv1.Resource{Resource: &structpb.Struct{}}
+			if err := proto.Unmarshal(o, item.Resource); err != nil {
+				t.Fatal(err)
+			}
+			encoded[key].Items = append(encoded[key].Items, item)
+		}
+	}
+	return encoded
 }
