@@ -1,6 +1,7 @@
 package offline
 
 import (
+	"bytes"
 	"context"
 	"maps"
 	"slices"
@@ -16,7 +17,7 @@ import (
 type Cluster struct {
 	// Scene is what the next reconcile sees. Change Observed only through the methods.
 	Scene
-	// Refused are the ids whose objects the API server finds invalid. It neither creates nor updates them.
+	// Refused are the ids whose objects the API server will not create, nor change outside their metadata.
 	Refused map[string]bool
 
 	// plain is set by NewPlainCluster.
@@ -78,7 +79,7 @@ func (c *Cluster) Apply(result *engine.Result) {
 	}
 	var unsynced []string
 	for _, id := range slices.Sorted(maps.Keys(result.Desired)) {
-		if c.Refused[id] && !Holds(result.Desired[id].Object, c.Observed[id].Object) {
+		if c.Refused[id] && !c.hasContent(id, result.Desired[id].Object) {
 			unsynced = append(unsynced, id)
 			continue
 		}
@@ -86,6 +87,13 @@ func (c *Cluster) Apply(result *engine.Result) {
 	}
 	c.asked = result.Requirements
 	c.report(result, unsynced)
+}
+
+// hasContent reports whether the object of an id exists, and o differs from it only in its metadata.
+func (c *Cluster) hasContent(id string, o object.Object) bool {
+	content := func(o object.Object) object.Object { return Stored(o).Without("metadata", "status").Sorted() }
+	live, exists := c.Observed[id]
+	return exists && bytes.Equal(content(o), content(graph.Hold(live.Object)))
 }
 
 // Put makes o the object of an id, just as it is.
