@@ -46,6 +46,9 @@ func (c *Cluster) Send(id string, desired object.Object) {
 		// Crossplane takes over the fields of an object that it has applied in an older way.
 		owned = setOf(graph.WithoutServerFields(live))
 	}
+	if c.plain {
+		live = without(live, setAt([]string{"metadata", "resourceVersion"})) // It would be out of date.
+	}
 	stored := Stored(applied)
 	c.others[key] = without(c.others[key], changed(stored, c.others[key]))
 	o := object.Merge(object.Merge(without(live, owned), c.others[key].Without("status")), stored)
