@@ -6,10 +6,12 @@ import (
 	"strings"
 
 	"cuelang.org/go/cue/ast"
+	"cuelang.org/go/cue/build"
 	"cuelang.org/go/cue/parser"
 	"cuelang.org/go/cue/token"
 
 	"github.com/functioncuegraph/function-cuegraph/internal/reason"
+	"github.com/functioncuegraph/function-cuegraph/internal/resolve"
 )
 
 // The top-level fields that the function fills in for a module that reads them.
@@ -37,6 +39,8 @@ const suppliedFile = "(supplied)"
 
 // names is what a package declares and uses at its top level.
 type names struct {
+	// resolver knows the package's own files only, since it is needed before the package is built.
+	resolver       *resolve.Names
 	declared, used map[string]bool
 	// global has the identifiers that refer to a top-level field.
 	global map[*ast.Ident]bool
@@ -54,6 +58,7 @@ type names struct {
 
 func findNames(files []*ast.File) *names {
 	n := &names{declared: map[string]bool{}, used: map[string]bool{}, global: map[*ast.Ident]bool{}, renderBodies: map[ast.Node]bool{}, words: map[string]bool{}}
+	n.resolver = resolve.New(&build.Instance{Files: files})
 	for _, file := range files {
 		n.addDeclarations(file.Decls, true)
 		for _, ident := range file.Unresolved {
@@ -129,17 +134,7 @@ func (n *names) addField(field *ast.Field, direct bool) {
 }
 
 // Conjuncts returns the operands of a & b & c, or else expr alone.
-func Conjuncts(expr ast.Expr) []ast.Expr {
-	switch x := expr.(type) {
-	case *ast.ParenExpr:
-		return Conjuncts(x.X)
-	case *ast.BinaryExpr:
-		if x.Op == token.AND {
-			return append(Conjuncts(x.X), Conjuncts(x.Y)...)
-		}
-	}
-	return []ast.Expr{expr}
-}
+func Conjuncts(expr ast.Expr) []ast.Expr { return resolve.Operands(expr, token.AND) }
 
 func (n *names) checkReserved() error {
 	var problems []string

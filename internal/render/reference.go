@@ -8,6 +8,8 @@ import (
 	"cuelang.org/go/cue/format"
 	"cuelang.org/go/cue/literal"
 	"cuelang.org/go/cue/token"
+
+	"github.com/functioncuegraph/function-cuegraph/internal/resolve"
 )
 
 // Input is the Root of a reference into the module's input.
@@ -71,31 +73,38 @@ func (p *Program) ReferenceOf(expr ast.Node) (Reference, bool) {
 	return r, ok
 }
 
-// Trace follows a reference back through lets, plain fields and for loops, towards its Root. It
-// returns r itself if that leads to none.
+// Trace follows a reference back through lets, plain fields and for loops, in any file of the package,
+// towards its Root. It returns r itself if that leads to none.
 func (p *Program) Trace(r Reference) Reference {
-	const maxHops = 16 // Fields can refer to each other in a circle.
-	traced := r
-	for hops := 0; traced.Root == "" && hops < maxHops; hops++ {
-		var element []Step
-		target := traced.Ident.Node
-		if let, ok := target.(*ast.LetClause); ok {
-			target = let.Expr
-		} else if loop, ok := traced.Ident.Scope.(*ast.ForClause); ok && target == ast.Node(loop.Value) {
-			target, element = loop.Source, []Step{{Text: "[*]", Node: loop.Value}}
-		}
-		next, ok := p.ReferenceOf(target)
-		if !ok {
-			break
-		}
-		next.Steps = slices.Concat(next.Steps, element, traced.Steps)
-		traced = next
-	}
-	if traced.Root == "" {
+	hops := 64 // Fields can refer to each other in a circle.
+	return p.trace(r, &hops)
+}
+
+func (p *Program) trace(r Reference, hops *int) Reference {
+	if *hops--; r.Root != "" || *hops < 0 {
 		return r
 	}
-	return traced
+	d := p.names.resolver.Lookup(r.Ident)
+	var element []Step
+	switch d.Kind {
+	case resolve.Key:
+		return r
+	case resolve.Element:
+		element = []Step{{Text: "[*]", Node: r.Ident.Node}}
+	}
+	for _, value := range slices.Backward(d.Values) {
+		if next, ok := p.ReferenceOf(value); ok {
+			next.Steps = slices.Concat(next.Steps, element, r.Steps)
+			if next = p.trace(next, hops); next.Root != "" {
+				return next
+			}
+		}
+	}
+	return r
 }
+
+// Names returns the declarations of the built package and of all that it imports.
+func (p *Program) Names() *resolve.Names { return resolve.New(p.root.BuildInstance()) }
 
 // References calls visit for each reference under node, whole and as it is written.
 func (p *Program) References(node ast.Node, visit func(Reference)) {

@@ -7,27 +7,19 @@ import (
 	"cuelang.org/go/cue/token"
 
 	"github.com/functioncuegraph/function-cuegraph/internal/render"
+	"github.com/functioncuegraph/function-cuegraph/internal/resolve"
 )
 
 // syntax is a module's files, and ways to find things in them.
 type syntax struct {
 	*render.Program
-	// top has the values of the package's top-level fields. The parser links names within one file only.
-	top map[string][]ast.Node
+	names *resolve.Names
 	// earlier has the ids of earlier steps' resources.
 	earlier []string
 }
 
 func newSyntax(p *render.Program, earlier []string) *syntax {
-	x := &syntax{Program: p, top: map[string][]ast.Node{}, earlier: earlier}
-	for _, file := range p.Files() {
-		for _, decl := range file.Decls {
-			if field, ok := decl.(*ast.Field); ok {
-				x.top[labelOf(field)] = append(x.top[labelOf(field)], field.Value)
-			}
-		}
-	}
-	return x
+	return &syntax{Program: p, names: p.Names(), earlier: earlier}
 }
 
 // computed stands in a path for a label that is not written out.
@@ -105,20 +97,16 @@ func (x *syntax) reach(node ast.Node, visit func(ast.Node) bool) {
 
 // targets returns the expressions that a reference stands for, as narrowly as the syntax tells.
 func (x *syntax) targets(r render.Reference) []ast.Node {
-	var targets []ast.Node
-	_, inFile := r.Ident.Scope.(*ast.File)
-	let, isLet := r.Ident.Node.(*ast.LetClause)
-	switch loop, isLoop := r.Ident.Scope.(*ast.ForClause); {
-	case r.Root != "":
+	d := x.names.Lookup(r.Ident)
+	if r.Root != "" {
 		return nil
-	case isLet:
-		targets = []ast.Node{let.Expr}
-	case isLoop:
-		return []ast.Node{loop.Source}
-	case inFile || r.Ident.Node == nil:
-		targets = x.top[r.Ident.Name]
-	default:
-		targets = []ast.Node{r.Ident.Node}
+	}
+	var targets []ast.Node
+	for _, value := range d.Values {
+		targets = append(targets, value)
+	}
+	if d.Kind == resolve.Key || d.Kind == resolve.Element {
+		return targets
 	}
 	for _, step := range r.Steps {
 		var inner []ast.Node
@@ -140,14 +128,8 @@ func fieldValues(n ast.Node, name string) []ast.Node {
 		return nil
 	}
 	var values []ast.Node
-	for _, conjunct := range render.Conjuncts(expr) {
-		if s, ok := conjunct.(*ast.StructLit); ok {
-			for _, decl := range s.Elts {
-				if field, ok := decl.(*ast.Field); ok && labelOf(field) == name {
-					values = append(values, field.Value)
-				}
-			}
-		}
+	for _, value := range resolve.FieldValues(expr, name) {
+		values = append(values, value)
 	}
 	return values
 }

@@ -6,12 +6,14 @@ import (
 	"cuelang.org/go/cue"
 	"cuelang.org/go/cue/ast"
 	"cuelang.org/go/cue/token"
+
+	"github.com/functioncuegraph/function-cuegraph/internal/resolve"
 )
 
 // unevaluated returns what a struct literal says beyond the fields that it has for every XR.
 func (w *walker) unevaluated(literal ast.Node) *shape {
 	s := anything()
-	for _, decl := range declarations(literal) {
+	for _, decl := range resolve.Declarations(literal) {
 		if _, ok := decl.(*ast.Ellipsis); ok {
 			s.ellipsis = true
 		} else if w.guards(decl) {
@@ -35,7 +37,7 @@ func (w *walker) possible(n ast.Node, depth int) *shape {
 	case *ast.Field:
 		return w.possibleField(n, depth)
 	case *ast.StructLit, *ast.File:
-		for _, decl := range declarations(n) {
+		for _, decl := range resolve.Declarations(n) {
 			parts = append(parts, decl)
 		}
 	case *ast.Comprehension:
@@ -52,11 +54,11 @@ func (w *walker) possible(n ast.Node, depth int) *shape {
 		}
 	case *ast.Ident:
 		s.opaque = true
-		if fields, _, ok := w.topLevel(n); ok && !slices.Contains(w.entered, n.Pos()) {
+		if d := w.names.Lookup(n); d.Kind == resolve.TopLevel && !slices.Contains(w.entered, n.Pos()) {
 			w.entered = append(w.entered, n.Pos())
 			defer func() { w.entered = w.entered[:len(w.entered)-1] }()
-			for _, f := range fields {
-				parts = append(parts, f.Value)
+			for _, value := range slices.Concat(d.Values, d.Nested) {
+				parts = append(parts, value)
 			}
 			depth = min(depth, 3) // It is opaque anyway, and may be a large definition.
 		}

@@ -55,11 +55,10 @@ func (w *walker) statusFields(p *render.Program) []string {
 	}
 	for _, file := range p.Files() {
 		collect(file, "graph", "status")
-		for _, f := range w.packages[file]["#Render"] {
-			if w.within(f, file) {
-				collect(f.Value, "output", "status")
-			}
-		}
+	}
+	shape := w.names.Lookup(ast.NewIdent("#Render"))
+	for _, value := range slices.Concat(shape.Values, shape.Nested) {
+		collect(value, "output", "status")
 	}
 	return slices.Compact(slices.Sorted(slices.Values(names)))
 }

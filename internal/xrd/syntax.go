@@ -6,34 +6,27 @@ import (
 
 	"cuelang.org/go/cue"
 	"cuelang.org/go/cue/ast"
-	"cuelang.org/go/cue/build"
 	"cuelang.org/go/cue/token"
 
 	"github.com/functioncuegraph/function-cuegraph/internal/render"
+	"github.com/functioncuegraph/function-cuegraph/internal/resolve"
 )
 
 // An index tells from a module's syntax what depends on the XR. Values cannot tell: where other fields
 // have defaults, a bound, a default or a whole field that follows from them looks like a constant.
 type index struct {
+	names   *resolve.Names
 	parents map[ast.Node]ast.Node
-	// packages has, for each file, the top-level declarations of its package by name.
-	packages map[*ast.File]map[string][]*ast.Field
-	main     map[*ast.File]bool
-	varies   map[ast.Node]bool
+	varies  map[ast.Node]bool
 }
 
 var filledIn = []string{render.Input, render.Composite, render.Observed, render.Connections, render.Required, render.Context}
 
-func newIndex(main *build.Instance) *index {
-	x := &index{parents: map[ast.Node]ast.Node{}, packages: map[*ast.File]map[string][]*ast.Field{}, main: map[*ast.File]bool{}, varies: map[ast.Node]bool{}}
-	for _, file := range main.Files {
-		x.main[file] = true
-	}
+func newIndex(p *render.Program) *index {
+	x := &index{names: p.Names(), parents: map[ast.Node]ast.Node{}, varies: map[ast.Node]bool{}}
+	main := p.Root().BuildInstance()
 	for _, instance := range append(main.Dependencies(), main) {
-		declared := map[string][]*ast.Field{}
 		for _, file := range instance.Files {
-			x.packages[file] = declared
-			declare(declared, file.Decls)
 			var stack []ast.Node
 			ast.Walk(file, func(n ast.Node) bool {
 				if len(stack) > 0 {
@@ -47,31 +40,6 @@ func newIndex(main *build.Instance) *index {
 	return x
 }
 
-func declare(declared map[string][]*ast.Field, decls []ast.Decl) {
-	for _, decl := range decls {
-		switch d := decl.(type) {
-		case *ast.Field:
-			if name, _, err := ast.LabelName(d.Label); err == nil {
-				declared[name] = append(declared[name], d)
-			}
-		case *ast.Comprehension:
-			declare(declared, declarations(d.Value))
-		case *ast.EmbedDecl:
-			declare(declared, declarations(d.Expr))
-		}
-	}
-}
-
-func declarations(n ast.Node) []ast.Decl {
-	switch n := n.(type) {
-	case *ast.StructLit:
-		return n.Elts
-	case *ast.File:
-		return n.Decls
-	}
-	return nil
-}
-
 func (x *index) within(n, outer ast.Node) bool {
 	for ; n != nil; n = x.parents[n] {
 		if n == outer {
@@ -79,16 +47,6 @@ func (x *index) within(n, outer ast.Node) bool {
 		}
 	}
 	return false
-}
-
-// topLevel returns the declarations that id refers to, and whether it is a top-level name at all.
-func (x *index) topLevel(id *ast.Ident) (fields []*ast.Field, file *ast.File, ok bool) {
-	for n := ast.Node(id); n != nil && file == nil; n = x.parents[n] {
-		file, _ = n.(*ast.File)
-	}
-	_, inFile := id.Scope.(*ast.File)
-	fields = x.packages[file][id.Name]
-	return fields, file, id.Scope == nil || (inFile && len(fields) > 0)
 }
 
 // variable reports whether the value of expr can differ from one XR to the next.
@@ -128,20 +86,16 @@ func (x *index) isReference(id *ast.Ident) bool {
 }
 
 func (x *index) variableName(id *ast.Ident) bool {
-	switch target := id.Node.(type) {
-	case *ast.ImportSpec:
+	switch d := x.names.Lookup(id); d.Kind {
+	case resolve.Import:
 		return false
-	case *ast.LetClause:
-		return x.variable(target.Expr)
+	case resolve.Let, resolve.Key, resolve.Element:
+		return x.variable(d.Values[0])
+	case resolve.TopLevel, resolve.Undeclared:
+		return d.Name == "self" || d.Name == "__self" || (d.Package == x.names.Main && slices.Contains(filledIn, d.Name)) ||
+			slices.ContainsFunc(slices.Concat(d.Values, d.Nested), func(value ast.Expr) bool { return x.variable(value) || x.conditional(value) })
 	}
-	if loop, ok := id.Scope.(*ast.ForClause); ok {
-		return x.variable(loop.Source)
-	}
-	fields, file, ok := x.topLevel(id)
-	if !ok || id.Name == "self" || id.Name == "__self" || (x.main[file] && slices.Contains(filledIn, id.Name)) {
-		return true
-	}
-	return slices.ContainsFunc(fields, func(f *ast.Field) bool { return x.variable(f.Value) || x.conditional(f) })
+	return true
 }
 
 // conditional reports whether n applies to some XRs only.

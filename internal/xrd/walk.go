@@ -12,6 +12,7 @@ import (
 
 	"github.com/functioncuegraph/function-cuegraph/internal/reason"
 	"github.com/functioncuegraph/function-cuegraph/internal/render"
+	"github.com/functioncuegraph/function-cuegraph/internal/resolve"
 )
 
 // Limits on a schema, with its definitions written out wherever they are used.
@@ -129,7 +130,7 @@ func (w *walker) follow(v cue.Value, operands []cue.Value, at position) *shape {
 		name, _ := operands[1].String()
 		scope := operands[0]
 		if id, ok := written(v).(*ast.Ident); ok {
-			if _, file, ok := w.topLevel(id); ok && w.main[file] {
+			if d := w.names.Lookup(id); (d.Kind == resolve.TopLevel || d.Kind == resolve.Undeclared) && d.Package == w.names.Main {
 				scope = w.root
 			}
 		}
@@ -205,7 +206,7 @@ func (w *walker) structure(v cue.Value, syntax ast.Node, at position) *shape {
 		return unknown()
 	}
 	s := &shape{kinds: cue.StructKind, closed: at.inDefinition}
-	if decls := declarations(syntax); len(decls) > 0 && !slices.ContainsFunc(decls, func(d ast.Decl) bool { return !w.mayBeScalar(d) }) {
+	if decls := resolve.Declarations(syntax); len(decls) > 0 && !slices.ContainsFunc(decls, func(d ast.Decl) bool { return !w.mayBeScalar(d) }) {
 		s.kinds = cue.TopKind
 	}
 	at.depth++
@@ -228,7 +229,7 @@ func (w *walker) structure(v cue.Value, syntax ast.Node, at position) *shape {
 // mayBeScalar reports whether d is a comprehension that the XR decides and that embeds something.
 func (w *walker) mayBeScalar(d ast.Decl) bool {
 	c, ok := d.(*ast.Comprehension)
-	return ok && w.guards(c) && slices.ContainsFunc(declarations(c.Value), func(d ast.Decl) bool {
+	return ok && w.guards(c) && slices.ContainsFunc(resolve.Declarations(c.Value), func(d ast.Decl) bool {
 		_, isField := d.(*ast.Field)
 		return !isField
 	})
