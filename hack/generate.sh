@@ -1,7 +1,10 @@
 #!/usr/bin/env bash
-# Rewrites every generated file: the input's deepcopy methods, its annotated CRD, and the examples' XRDs.
-# It needs controller-gen on PATH.
+# Rewrites every generated file: the input's deepcopy methods, its annotated CRD, the built-in schemas,
+# and the examples' XRDs. It needs controller-gen on PATH.
 set -euo pipefail
+
+# The newest release: a field that it lacks would be reported on the clusters that have it.
+kubernetes=v1.37.3
 
 cd "$(dirname "$0")/.."
 stage=$(mktemp -d)
@@ -9,6 +12,8 @@ trap 'rm -rf "$stage"' EXIT
 cuegraph=$stage/function-cuegraph
 
 controller-gen object crd:crdVersions=v1 paths=./input/... output:crd:dir=package
+kubernetes_source=$(cd "$stage" && go mod download -json "k8s.io/kubernetes@$kubernetes" | sed -n 's/^[[:space:]]*"Dir": "\(.*\)",$/\1/p')
+go run ./hack/schemas "$kubernetes_source" internal/schema/data
 go build -o "$cuegraph" .
 
 # check SCHEMA DEFINITION: a schema that does not fit its API stops the build.

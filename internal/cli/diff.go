@@ -19,6 +19,7 @@ type diffCmd struct {
 	FailOn    []string `enum:"create,change,delete,unknown" placeholder:"ACTION" help:"Exit with 1 on any of these: create, change, delete, unknown."`
 	Format    string   `enum:"text,json" default:"text" help:"The format: text or json."`
 	sceneFlags
+	schemaFlags
 	runtimeFlags
 }
 
@@ -65,6 +66,10 @@ func (c *diffCmd) Run(ctx context.Context, con *console) error {
 			return err
 		}
 	}
+	schemas, err := c.watch(ctx, w, resolved[modules-1])
+	if err != nil {
+		return err
+	}
 
 	var results []diff.Result
 	if live {
@@ -72,23 +77,28 @@ func (c *diffCmd) Run(ctx context.Context, con *console) error {
 	} else {
 		results, err = diff.Modules(ctx, w.pool, w.engine, resolved[0], resolved[1], scenes)
 	}
-	if err := cmp.Or(ctx.Err(), err); err != nil {
+	findings, checkErr := schemas.take()
+	if err := cmp.Or(ctx.Err(), err, checkErr); err != nil {
 		return err
 	}
-	return c.report(con, results)
+	return c.report(con, results, findings)
 }
 
-func (c *diffCmd) report(con *console, results []diff.Result) error {
+func (c *diffCmd) report(con *console, results []diff.Result, findings []schemaError) error {
 	summary := diff.Summarise(results)
 	if c.Format == "json" {
 		if err := printJSON(con, struct {
-			XRs     []diff.Result `json:"xrs"`
-			Summary diff.Summary  `json:"summary"`
-		}{results, summary}); err != nil {
+			XRs      []diff.Result `json:"xrs"`
+			Summary  diff.Summary  `json:"summary"`
+			Findings []schemaError `json:"findings,omitempty"`
+		}{results, summary, findings}); err != nil {
 			return err
 		}
 	} else {
 		printDiff(con, results)
+		for _, f := range findings {
+			con.errorf("%s: the new module: %s", oneLine(f.XR), f)
+		}
 		con.stdout.printf("%s\n", summary)
 	}
 
@@ -97,7 +107,7 @@ func (c *diffCmd) report(con *console, results []diff.Result) error {
 			return fmt.Errorf("--fail-on %s has found %d", action, n)
 		}
 	}
-	if summary.Errors+summary.Actions[diff.Refuse] > 0 {
+	if len(findings)+summary.Errors+summary.Actions[diff.Refuse] > 0 {
 		return errReported
 	}
 	if len(c.FailOn) > 0 && summary.Actions[diff.Unknown] > 0 {

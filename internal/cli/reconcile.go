@@ -17,6 +17,11 @@ type oneReconcile struct {
 
 // reconcile prints the result's warnings, and returns a fatal result as an error.
 func (c *oneReconcile) reconcile(ctx context.Context, con *console, allNodes bool) (offline.Scene, *engine.Result, error) {
+	return c.reconcileAndCheck(ctx, con, allNodes, &schemaFlags{NoCRDs: true})
+}
+
+// reconcileAndCheck also prints what the schemas have against the result, and fails on an error there.
+func (c *oneReconcile) reconcileAndCheck(ctx context.Context, con *console, allNodes bool, flags *schemaFlags) (offline.Scene, *engine.Result, error) {
 	var scene offline.Scene
 	xr, err := con.readXR(c.XR)
 	if err != nil {
@@ -40,6 +45,10 @@ func (c *oneReconcile) reconcile(ctx context.Context, con *console, allNodes boo
 	if err != nil {
 		return scene, nil, err
 	}
+	schemas, err := flags.watch(ctx, w, m)
+	if err != nil {
+		return scene, nil, err
+	}
 
 	result := offline.Reconcile(ctx, w.engine, m, scene)
 	for _, warning := range result.Warnings {
@@ -48,5 +57,12 @@ func (c *oneReconcile) reconcile(ctx context.Context, con *console, allNodes boo
 	if result.Fatal != nil {
 		return scene, nil, result.Fatal
 	}
-	return scene, result, nil
+	mismatches, err := schemas.take()
+	for _, e := range mismatches {
+		con.errorf("%s", e)
+	}
+	if err == nil && len(mismatches) > 0 {
+		err = errReported
+	}
+	return scene, result, err
 }

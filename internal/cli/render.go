@@ -11,6 +11,7 @@ import (
 
 type renderCmd struct {
 	oneReconcile
+	schemaFlags
 	Once bool `help:"Print only what one reconcile would send."`
 }
 
@@ -24,7 +25,7 @@ Examples:
 }
 
 func (c *renderCmd) Run(ctx context.Context, con *console) error {
-	_, result, err := c.reconcile(ctx, con, !c.Once)
+	_, result, err := c.reconcileAndCheck(ctx, con, !c.Once, &c.schemaFlags)
 	if err != nil {
 		return err
 	}

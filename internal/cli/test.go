@@ -21,6 +21,7 @@ type testCmd struct {
 	Step        string   `placeholder:"FILE" help:"A step's input, or a Composition with one such step, for cases that have no step.yaml."`
 	Connections string   `placeholder:"FILE" help:"Connection details as {ID: {KEY: VALUE}}, for cases that have no connections.yaml."`
 	Format      string   `enum:"text,json" default:"text" help:"The format: text or json."`
+	schemaFlags
 	runtimeFlags
 }
 
@@ -40,6 +41,8 @@ type caseResult struct {
 	Result     string            `json:"result"`
 	Mismatches []golden.Mismatch `json:"mismatches,omitempty"`
 	Error      string            `json:"error,omitempty"`
+	// Findings are where the case's objects break their schemas. No expectation has them.
+	Findings []schemaError `json:"findings,omitempty"`
 }
 
 func (c *testCmd) Run(ctx context.Context, con *console) error {
@@ -64,6 +67,10 @@ func (c *testCmd) Run(ctx context.Context, con *console) error {
 	if _, err := w.pool.Inspect(ctx, m.Module); err != nil {
 		return err
 	}
+	schemas, err := c.watch(ctx, w, m)
+	if err != nil {
+		return err
+	}
 
 	var results []caseResult
 	counts := map[string]int{}
@@ -73,6 +80,11 @@ func (c *testCmd) Run(ctx context.Context, con *console) error {
 			return ctx.Err()
 		} else if err != nil {
 			r.Error = err.Error()
+		}
+		if r.Findings, err = schemas.take(); err != nil {
+			return err
+		} else if len(r.Findings) > 0 {
+			r.Result = "failed"
 		}
 		results = append(results, r)
 		counts[r.Result]++
@@ -164,6 +176,9 @@ func (r caseResult) print(out stream) {
 			}
 			out.printf("    %s\n", text)
 		}
+	}
+	for _, f := range r.Findings {
+		out.printf("    %s\n", f)
 	}
 	if r.Error != "" {
 		out.printf("    %s\n", oneLine(r.Error))

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/functioncuegraph/function-cuegraph/internal/offline"
 	"github.com/functioncuegraph/function-cuegraph/internal/vet"
@@ -13,15 +14,17 @@ type vetCmd struct {
 	XRs    []string `arg:"" name:"xr" optional:"" help:"Files or directories of composite resources, or - for standard input."`
 	Format string   `enum:"text,json" default:"text" help:"The format: text or json."`
 	sceneFlags
+	schemaFlags
 	runtimeFlags
 }
 
 func (*vetCmd) Help() string {
-	return `Checks the module's contract and its graph for each XR, or without XRs as far as that can be done. It also hints at traps, such as a node that a missing value can drop. A hint is no failure.
+	return `Checks the module's contract and its graph for each XR, or without XRs as far as that can be done. It checks the objects, and the paths that the module reads in them, against their kinds' schemas. It also hints at traps, such as a node that a missing value can drop. A hint is no failure.
 
 Examples:
 
   function-cuegraph vet ./module
+  function-cuegraph vet ./module xr.yaml --crds ./crds
   kubectl get webapps -A -o yaml | function-cuegraph vet ./module -`
 }
 
@@ -48,8 +51,12 @@ func (c *vetCmd) Run(ctx context.Context, con *console) error {
 			return fmt.Errorf("%s: %w", displayName(c.Step), err)
 		}
 	}
+	schemas, err := c.checker(ctx, w, m)
+	if err != nil {
+		return err
+	}
 
-	report := vet.Check(ctx, w.pool, w.engine, m, setting.scene.Earlier, scenes)
+	report := vet.Check(ctx, w.pool, w.engine, schemas, m, setting.scene.Earlier, scenes)
 	if c.Format == "json" {
 		err = printJSON(con, report)
 	} else {
@@ -71,6 +78,9 @@ func printReport(con *console, r *vet.Report) {
 	}
 	for _, h := range r.Hints {
 		con.stderr.printf("%s %s: %s [%s]\n  %s\n", con.stderr.paint(yellow, "hint:"), oneLine(h.Place), oneLine(h.Message), h.Code, oneLine(h.Remedy))
+	}
+	if len(r.Unchecked) > 0 {
+		con.stderr.printf("%s there is no schema for %s\n", con.stderr.paint(yellow, "unchecked:"), oneLine(strings.Join(r.Unchecked, ", ")))
 	}
 	for _, f := range r.Warnings {
 		con.warnf("%s", describe(f))

@@ -77,7 +77,7 @@ func (w *workbench) resolve(ctx context.Context, argument, path string) (source.
 
 // fetch tells of an outage once, here, so that it is in no result and fails no golden case.
 func (w *workbench) fetch(ctx context.Context, ref source.Ref) (source.Resolved, error) {
-	stop := w.showProgress()
+	stop := w.showProgress("fetching the module")
 	resolved, err := w.resolver.Resolve(ctx, ref, nil)
 	if stop(); err == nil && resolved.Stale != "" {
 		w.con.warnf("using the cached module, which may be out of date: %s", resolved.Stale)
@@ -86,8 +86,8 @@ func (w *workbench) fetch(ctx context.Context, ref source.Ref) (source.Resolved,
 	return resolved, err
 }
 
-// showProgress tells of a fetch that takes long, until stop is called.
-func (w *workbench) showProgress() (stop func()) {
+// showProgress tells of work that takes long, until stop is called.
+func (w *workbench) showProgress(doing string) (stop func()) {
 	done, stopped := make(chan struct{}), make(chan struct{})
 	go func() {
 		defer close(stopped)
@@ -104,9 +104,9 @@ func (w *workbench) showProgress() (stop func()) {
 			case <-ticker.C:
 			}
 			if out.terminal {
-				out.printf("\rfetching the module... %ds", seconds)
+				out.printf("\r%s... %ds", doing, seconds)
 			} else if seconds%10 == 3 {
-				out.printf("fetching the module... %ds\n", seconds)
+				out.printf("%s... %ds\n", doing, seconds)
 			}
 		}
 	}()

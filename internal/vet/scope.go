@@ -7,9 +7,9 @@ import (
 )
 
 // scopeHints checks a node of a namespaced XR. namespace is the XR's, if that is known.
-func scopeHints(node, place string, id object.Identity, namespace string) []Hint {
+func (r *Report) scopeHints(node, place string, id object.Identity, namespace string) []Hint {
 	switch {
-	case id.IsClusterScoped():
+	case r.schemas.IsClusterScoped(id):
 		return []Hint{{"cluster-scoped", place,
 			fmt.Sprintf("node %q is a %s of %s, which is cluster-scoped; Crossplane fails the reconcile of a namespaced XR that composes one", node, id.Kind, id.APIVersion),
 			`Compose a namespaced kind instead, or make the XR cluster-scoped with scope: "Cluster" in #API.`}}

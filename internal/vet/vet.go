@@ -1,7 +1,7 @@
 // Package vet checks a module's contract and graph, and hints at what CUE accepts but an author
 // seldom means.
 //
-// An error is one that the server would give too. A hint is a guess from the module's syntax, and
+// An error is one that the server, or the API server, would give too. A hint is a guess from the module's syntax, and
 // never a failure.
 package vet
 
@@ -14,6 +14,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/functioncuegraph/function-cuegraph/internal/conform"
 	"github.com/functioncuegraph/function-cuegraph/internal/engine"
 	"github.com/functioncuegraph/function-cuegraph/internal/graph"
 	"github.com/functioncuegraph/function-cuegraph/internal/module"
@@ -31,6 +32,10 @@ type Report struct {
 	Hints    []Hint    `json:"hints"`
 	// Passed names the XRs that have no error.
 	Passed []string `json:"passed"`
+	// Unchecked names the kinds that have no schema, if schemas were asked for.
+	Unchecked []string `json:"unchecked,omitempty"`
+
+	schemas *conform.Checker
 }
 
 // A Finding is an error or a warning, of the module or for one XR.
@@ -38,6 +43,10 @@ type Finding struct {
 	XR      string        `json:"xr,omitempty"`
 	Reason  reason.Reason `json:"reason"`
 	Message string        `json:"message"`
+	// Node, Field and Place are set for what a schema does not allow.
+	Node  string `json:"node,omitempty"`
+	Field string `json:"field,omitempty"`
+	Place string `json:"place,omitempty"`
 }
 
 // A Hint is a likely trap.
@@ -50,9 +59,9 @@ type Hint struct {
 }
 
 // Check vets a module for each scene's XR, or with no scenes by itself. earlier is what the steps
-// before it send. e must render with pool.
-func Check(ctx context.Context, pool *worker.Pool, e *engine.Engine, m source.Resolved, earlier graph.Resources, scenes []offline.Scene) *Report {
-	r := &Report{Errors: []Finding{}, Warnings: []Finding{}, Hints: []Hint{}, Passed: []string{}}
+// before it send. e must render with pool. schemas may be nil.
+func Check(ctx context.Context, pool *worker.Pool, e *engine.Engine, schemas *conform.Checker, m source.Resolved, earlier graph.Resources, scenes []offline.Scene) *Report {
+	r := &Report{Errors: []Finding{}, Warnings: []Finding{}, Hints: []Hint{}, Passed: []string{}, schemas: schemas}
 	s, err := surveyTask.Run(ctx, pool, m.Module, surveyOptions{Outline: len(scenes) == 0, Earlier: slices.Collect(maps.Keys(earlier))})
 	if err != nil {
 		r.fail("", err)
@@ -64,12 +73,13 @@ func Check(ctx context.Context, pool *worker.Pool, e *engine.Engine, m source.Re
 	}
 
 	if len(scenes) == 0 {
-		r.checkOutline(s, earlier)
+		r.checkOutline(ctx, s, earlier)
 	}
 	for _, scene := range scenes {
 		scene.AllNodes = true
-		r.checkResult(s, scene.XR.Identity(), offline.Reconcile(ctx, e, m, scene))
+		r.checkResult(ctx, s, scene.XR.Identity(), offline.Reconcile(ctx, e, m, scene))
 	}
+	r.Unchecked = schemas.Unchecked()
 
 	slices.SortStableFunc(r.Hints, func(a, b Hint) int {
 		return cmp.Or(comparePlaces(a.Place, b.Place), cmp.Compare(a.Code, b.Code), cmp.Compare(a.Message, b.Message))
@@ -88,10 +98,26 @@ func (r *Report) fail(xr string, err error) {
 	r.Errors = append(r.Errors, Finding{XR: xr, Reason: reason.Of(err), Message: err.Error()})
 }
 
+// conforms adds what the schemas have found, and reports whether there is no error in that.
+func (r *Report) conforms(xr string, findings []conform.Finding, err error) bool {
+	before := len(r.Errors)
+	if err != nil {
+		r.fail(xr, err)
+	}
+	for _, f := range findings {
+		list := &r.Errors
+		if f.Warning {
+			list = &r.Warnings
+		}
+		*list = append(*list, Finding{XR: xr, Reason: conform.Reason, Message: f.Message, Node: f.Node, Field: f.Field, Place: f.Place})
+	}
+	return len(r.Errors) == before
+}
+
 // curable are CUE's words for the conflicts that an XR's values can cure.
 var curable = []string{"out of range", "error in call to", "does not satisfy", "division by zero", "explicit error"}
 
-func (r *Report) checkOutline(s survey, earlier graph.Resources) {
+func (r *Report) checkOutline(ctx context.Context, s survey, earlier graph.Resources) {
 	switch err := s.Outline.Err; {
 	case err == nil:
 	case err.Reason == reason.ModuleInvalid && slices.ContainsFunc(curable, func(words string) bool { return strings.Contains(err.Message, words) }):
@@ -107,6 +133,8 @@ func (r *Report) checkOutline(s survey, earlier graph.Resources) {
 	if _, err := graph.Decide(g, &graph.State{Step: "default", Desired: earlier, Reads: func(string) bool { return true }}); err != nil {
 		r.fail("", err)
 	}
+	findings, err := r.schemas.Outline(ctx, g)
+	r.conforms("", findings, err)
 	if g.Unfilled != "" {
 		r.Hints = append(r.Hints, Hint{"unfilled-nodes", g.Unfilled, "nothing fills graph.nodes, which is an error for an XR that has resources",
 			"Fill it, or if there should be none, write nodes: [] for a list or nodes: {} for a struct."})
@@ -118,12 +146,12 @@ func (r *Report) checkOutline(s survey, earlier graph.Resources) {
 			id, id.Namespace = n.Identity, ""
 		}
 		if s.Namespaced {
-			r.Hints = append(r.Hints, scopeHints(n.ID, n.Place, id, "")...)
+			r.Hints = append(r.Hints, r.scopeHints(n.ID, n.Place, id, "")...)
 		}
 	}
 }
 
-func (r *Report) checkResult(s survey, xr object.Identity, result *engine.Result) {
+func (r *Report) checkResult(ctx context.Context, s survey, xr object.Identity, result *engine.Result) {
 	if s.Group != "" && s.Kind != "" && (xr.Group() != s.Group || xr.Kind != s.Kind) {
 		r.Warnings = append(r.Warnings, Finding{XR: xr.String(), Reason: reason.InputInvalid,
 			Message: fmt.Sprintf("the XR is a %s of %s, but the module's #API declares a %s of %s", xr.Kind, xr.APIVersion, s.Kind, s.Group)})
@@ -137,7 +165,9 @@ func (r *Report) checkResult(s survey, xr object.Identity, result *engine.Result
 		r.fail(xr.String(), result.Fatal)
 		return
 	}
-	r.Passed = append(r.Passed, xr.String())
+	if findings, err := r.schemas.ResultAndPaths(ctx, result); r.conforms(xr.String(), findings, err) {
+		r.Passed = append(r.Passed, xr.String())
+	}
 	if xr.Namespace == "" && !s.Namespaced {
 		return
 	}
@@ -146,7 +176,7 @@ func (r *Report) checkResult(s survey, xr object.Identity, result *engine.Result
 		if xr.Namespace == "" {
 			id.Namespace = s.Written[d.Node.ID].Namespace // kubectl would choose the XR's.
 		}
-		for _, hint := range scopeHints(d.Node.ID, d.Node.Place, id, xr.Namespace) {
+		for _, hint := range r.scopeHints(d.Node.ID, d.Node.Place, id, xr.Namespace) {
 			hint.Message = result.Redact(hint.Message)
 			r.Hints = append(r.Hints, hint)
 		}

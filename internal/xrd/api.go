@@ -72,14 +72,20 @@ func readAPI(root cue.Value, given API) (API, error) {
 		}
 		targets := map[string]*string{"group": &own.Group, "kind": &own.Kind, "version": &own.Version, "plural": &own.Plural, "scope": &own.Scope}
 		for fields.Next() {
+			if fields.Selector().Unquoted() == "dependsOn" {
+				continue
+			}
 			target, known := targets[fields.Selector().Unquoted()]
 			if !known {
-				return API{}, invalid(fields.Value(), "#API has the unknown field %s; its fields are group, kind, version, plural and scope", fields.Selector())
+				return API{}, invalid(fields.Value(), "#API has the unknown field %s; its fields are group, kind, version, plural, scope and dependsOn", fields.Selector())
 			}
 			if *target, err = fields.Value().String(); err != nil {
 				return API{}, invalid(fields.Value(), "#API.%s must be one string", fields.Selector())
 			}
 		}
+	}
+	if _, err := ReadDependencies(root); err != nil {
+		return API{}, err
 	}
 	if given.Kind != "" && given.Kind != own.Kind {
 		own.Plural = "" // It is another kind's.

@@ -88,7 +88,7 @@ func (p *Pull) Download(ctx context.Context, revision string) (module.Content, e
 	if err != nil {
 		return module.Content{}, p.failure(err, "the registry names the manifest "+revision+" but does not have it; publish the module again")
 	}
-	layer, unpack, err := moduleLayer(manifest)
+	layer, unpack, err := moduleLayer(manifest.Manifest)
 	if err != nil {
 		return module.Content{}, err
 	}
@@ -100,8 +100,14 @@ func (p *Pull) Download(ctx context.Context, revision string) (module.Content, e
 	return unpack(file.SectionReader, p.dir)
 }
 
-func (p *Pull) manifest(ctx context.Context, want digest.Digest) (ocispec.Manifest, error) {
-	var manifest ocispec.Manifest
+// An imageOrIndex has layers, or else the manifests of its platforms.
+type imageOrIndex struct {
+	ocispec.Manifest
+	Manifests []ocispec.Descriptor `json:"manifests"`
+}
+
+func (p *Pull) manifest(ctx context.Context, want digest.Digest) (imageOrIndex, error) {
+	var manifest imageOrIndex
 	_, body, err := p.repo.FetchReference(ctx, want.String())
 	if err != nil {
 		return manifest, err

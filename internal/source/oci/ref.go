@@ -1,4 +1,4 @@
-// Package oci reads modules from OCI registries.
+// Package oci reads modules and Crossplane packages from OCI registries.
 package oci
 
 import (
