@@ -8,6 +8,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/signal"
 	"syscall"
@@ -58,6 +59,9 @@ func Main() int {
 	if err != nil {
 		err = usagef("%w; see %s --help", err, program)
 	} else {
+		if command.Command() != "serve" {
+			con.stderr.Writer = withoutAdvice{con.stderr.Writer}
+		}
 		err = command.Run()
 	}
 
@@ -75,6 +79,15 @@ func Main() int {
 		return 2
 	}
 	return 1
+}
+
+// withoutAdvice takes out of a command's diagnostics the server's advice to run a command. Results on
+// standard output keep it, since a golden case records what the server says.
+type withoutAdvice struct{ io.Writer }
+
+func (w withoutAdvice) Write(text []byte) (int, error) {
+	_, err := io.WriteString(w.Writer, reason.WithoutAdvice(string(text)))
+	return len(text), err
 }
 
 // errReported ends a command that has printed its findings itself, with status 1.

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 
 	"cuelang.org/go/cue"
 	"cuelang.org/go/cue/errors"
@@ -14,13 +13,14 @@ import (
 
 // conflicts reports what CUE itself finds wrong with the filled package.
 func (e *evaluation) conflicts(around []cue.Value, g cue.Value) *reason.Error {
+	e.filled = around[len(around)-1]
 	var errs []errors.Error
 	for i, v := range around {
 		// A definition may hold errors that only its users' values cure. Those can be passed over unless
 		// they might hide that the top level is undecided.
 		lenient := i == 0 && !e.names.dynamicRoot
 		errs = append(errs, slices.DeleteFunc(errors.Errors(v.Validate()), func(err errors.Error) bool {
-			return lenient && len(err.Path()) > 0 && strings.HasPrefix(strings.TrimPrefix(err.Path()[0], "_"), "#")
+			return lenient && len(err.Path()) > 0 && isDefinition(err.Path()[0])
 		})...)
 	}
 	if len(errs) == 0 && g.Exists() && around[0].Err() != nil {
@@ -32,10 +32,11 @@ func (e *evaluation) conflicts(around []cue.Value, g cue.Value) *reason.Error {
 
 	var texts []string
 	for _, p := range groupErrors(errs) {
+		e.locate(p, p.path)
 		texts = append(texts, e.nodeAt(g, p)+p.describe(e.censor()))
 	}
 	slices.Sort(texts)
-	return reason.Errorf(reason.ModuleInvalid, "the module does not evaluate: %s. Correct the module; function-cuegraph render shows this without a cluster",
+	return reason.Errorf(reason.ModuleInvalid, "the module does not evaluate: %s. Correct the module"+reason.TryRender,
 		reason.List(slices.Compact(texts), "; "))
 }
 

@@ -38,6 +38,9 @@ type problem struct {
 	errs []errors.Error
 	// disjunction says that the errors are those of the alternatives of a disjunction.
 	disjunction bool
+	// rank orders the errors' positions, if rankByFile is not to. around goes before them all.
+	rank   func(token.Pos) rank
+	around token.Pos
 }
 
 // groupErrors sorts errors into problems. Where a disjunction fails for something inside one of its
@@ -203,17 +206,33 @@ func (c censor) hideValues(err errors.Error) string {
 	return fmt.Sprintf(format, shown...)
 }
 
-// places returns where a problem lies, the most telling first.
-func (p *problem) places() []string {
-	const most = 3
-	var places []string
+// positions returns where a problem lies, the most telling first.
+func (p *problem) positions() []token.Pos {
+	rankOf := p.rank
+	if rankOf == nil {
+		rankOf = rankByFile
+	}
+	var positions []token.Pos
+	ranks := map[token.Pos]rank{}
 	for _, err := range p.errs {
 		for _, cause := range slices.Backward(causes(err)) {
 			for _, pos := range errors.Positions(cause) {
-				if place := Place(pos); place != "" && len(places) < most && !slices.Contains(places, place) {
-					places = append(places, place)
+				if _, seen := ranks[pos]; !seen && Place(pos) != "" {
+					positions, ranks[pos] = append(positions, pos), rankOf(pos)
 				}
 			}
+		}
+	}
+	slices.SortStableFunc(positions, func(a, b token.Pos) int { return cmp.Compare(ranks[a], ranks[b]) })
+	return positions
+}
+
+func (p *problem) places() []string {
+	const most = 3
+	var places []string
+	for _, pos := range slices.Insert(p.positions(), 0, p.around) {
+		if place := Place(pos); place != "" && len(places) < most && !slices.Contains(places, place) {
+			places = append(places, place)
 		}
 	}
 	return places

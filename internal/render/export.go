@@ -42,6 +42,8 @@ type exporter struct {
 	partial bool
 	// dropNulls leaves out fields and list items that are null.
 	dropNulls bool
+	// mayLack, if set, says which incomplete fields are left out without being waited for.
+	mayLack func(object.Path, cue.Value) bool
 
 	incomplete []cue.Value
 	// gaps are the paths that were left out, or may still gain fields.
@@ -98,6 +100,9 @@ func (x *exporter) fields(v cue.Value, path object.Path, partial bool) (map[stri
 			break // An undecided list.
 		}
 		name := label.Unquoted()
+		if x.mayLack != nil && x.mayLack(append(path, name), fields.Value()) {
+			continue
+		}
 		value, ok := x.value(fields.Value(), append(path, name), partial)
 		if ok && (value != nil || !x.dropNulls) {
 			m[name] = value

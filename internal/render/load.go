@@ -158,7 +158,7 @@ func cannotLoad(err error) *reason.Error {
 	for _, p := range groupErrors(errors.Errors(err)) {
 		problems = append(problems, p.describe(nil))
 	}
-	return reason.Errorf(reason.ModuleInvalid, "the module does not compile: %s. Correct the module; function-cuegraph vet shows this without a cluster", reason.List(problems, "; "))
+	return reason.Errorf(reason.ModuleInvalid, "the module does not compile: %s. Correct the module"+reason.TryVet, reason.List(problems, "; "))
 }
 
 // dependencies is a registry that has just the selected version of each module, in memory.

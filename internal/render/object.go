@@ -19,7 +19,7 @@ func (r *reader) readObject(n *graph.Node, v cue.Value) {
 			return
 		}
 	} else {
-		x := exporter{partial: true}
+		x := exporter{partial: true, mayLack: r.leftToCrossplane}
 		n.Object = x.object(v)
 		if x.err != nil {
 			r.problemf("has an object that cannot be sent: %v", x.err)
@@ -35,6 +35,13 @@ func (r *reader) readObject(n *graph.Node, v cue.Value) {
 		n.Object = moveBytesToData(n.Object, v)
 	}
 	r.checkObject(n)
+}
+
+// leftToCrossplane reports whether v is an object's metadata, name or namespace that only a schema asks
+// for, as those of cue get crd do. Crossplane fills these in.
+func (r *reader) leftToCrossplane(path object.Path, v cue.Value) bool {
+	isIdentity := path[0] == "metadata" && (len(path) == 1 || (len(path) == 2 && (path[1] == "name" || path[1] == "namespace")))
+	return isIdentity && v.Kind() == cue.BottomKind && isUnsetRequired(v) && !r.mayNameLater()
 }
 
 func touchesIdentity(gap object.Path) bool {

@@ -36,6 +36,8 @@ type Program struct {
 	conditional map[string]bool
 	// failures is built on the first incomplete value.
 	failures map[position]failure
+	// settable is built on the first required field that has no value.
+	settable *settable
 }
 
 // Info is what there is to know about a module before it is evaluated.
@@ -113,6 +115,8 @@ type evaluation struct {
 	*Program
 	values Values
 	out    *Output
+	// filled is the struct that has the input and the graph.
+	filled cue.Value
 	// mistakes are incomplete values that are not waiting for anything.
 	mistakes []string
 	// problems are breaches of the graph's contract.

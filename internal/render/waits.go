@@ -47,7 +47,7 @@ func (p *Program) failureAt(pos token.Pos) (failure, bool) {
 		}
 	}
 	f, ok := p.failures[positionOf(pos)]
-	return f, ok
+	return f, ok && pos.IsValid()
 }
 
 // explain says what incomplete values wait for. Those that cannot be waiting are noted as mistakes
@@ -94,8 +94,9 @@ func (e *evaluation) classify(v cue.Value, err errors.Error) (w graph.Wait, mist
 	r, place, found := e.failedReference(err)
 	if !found {
 		p := problem{errs: []errors.Error{err}}
+		e.locate(&p, labelsOf(v))
 		w = graph.Wait{Reference: "a value for " + e.describeLeaf(v), Place: cmp.Or(p.place(), Place(v.Pos()))}
-		if !canWait {
+		if !canWait || (isUnsetRequired(v) && !e.maySet(labelsOf(v))) {
 			mistake = withPlaces(fmt.Sprintf("has no value for %s: %s", e.describeLeaf(v), p.text(e.censor())), w.Place) + ". Give it a value or a default"
 		}
 		return w, mistake
@@ -113,10 +114,28 @@ func (e *evaluation) classify(v cue.Value, err errors.Error) (w graph.Wait, mist
 	switch {
 	case r.Root == Input:
 		mistake = fmt.Sprintf("reads %s, which is not set. Set it on the XR, or correct its name or give it a default in the module", w)
-	case !canWait:
+	case !canWait || (readsUnsetRequired(err) && !e.maySet(slices.Concat(labelsOf(v), errorPath(err), namesOf(r)))):
 		mistake = fmt.Sprintf("reads %s, which is not there. Correct the reference, or give the field a value", w)
 	}
 	return w, mistake
+}
+
+// isUnsetRequired reports whether v is a field, declared as x!, that has no value.
+func isUnsetRequired(v cue.Value) bool {
+	errs := errors.Errors(v.Err())
+	return len(errs) == 1 && formatHas(errs[0], "field is required but not present")
+}
+
+func readsUnsetRequired(err errors.Error) bool {
+	return slices.ContainsFunc(causes(err), func(cause errors.Error) bool { return formatHas(cause, "required field missing") })
+}
+
+func namesOf(r Reference) []string {
+	names := []string{r.Ident.Name}
+	for _, s := range r.Steps {
+		names = append(names, s.Name)
+	}
+	return names
 }
 
 // failedReference returns the reference whose lookup failed, if that is what err is about.
@@ -150,15 +169,18 @@ func (e *evaluation) failedReference(err errors.Error) (r Reference, place strin
 // describeLeaf gives the end of a value's path, which is enough to find it on its line.
 func (e *evaluation) describeLeaf(v cue.Value) string {
 	const most = 3
-	selectors := v.Path().Selectors()
-	var labels []string
-	for _, s := range selectors[max(0, len(selectors)-most):] {
-		labels = append(labels, labelOf(s))
-	}
+	labels := labelsOf(v)
 	if len(labels) == 0 {
 		return "the top level"
 	}
-	return e.censor().path(labels)
+	return e.censor().path(labels[max(0, len(labels)-most):])
+}
+
+func labelsOf(v cue.Value) (labels []string) {
+	for _, s := range v.Path().Selectors() {
+		labels = append(labels, labelOf(s))
+	}
+	return labels
 }
 
 func labelOf(s cue.Selector) string {

@@ -1,0 +1,279 @@
+package render
+
+import (
+	"maps"
+	"slices"
+
+	"cuelang.org/go/cue/ast"
+	"cuelang.org/go/cue/build"
+	"cuelang.org/go/cue/token"
+)
+
+// settable says which fields a live value may yet add to a struct.
+//
+// An evaluation cannot tell: an if that is false, or a default that is taken, leaves no trace in the value.
+// So this reads the syntax, of imported packages too. It goes by names alone, whatever their scope, and so
+// errs towards waiting.
+type settable struct {
+	*Program
+	// declared has the values of the fields, lets and loop variables of each name.
+	declared map[string][]ast.Expr
+	// live are the names of values that a live value goes into.
+	live map[string]bool
+	// conditional are the labels under a choice that a live value makes, and the names that such a choice uses.
+	conditional, chosen map[string]bool
+	// underChoice has the expressions that such a choice holds or uses.
+	underChoice map[ast.Node]bool
+	// open are the names of values that may get any field: one of a live struct, or with a computed label.
+	open map[string]bool
+	// lateName says that such a choice adds the name or namespace to an object that is there without it.
+	lateName bool
+}
+
+// maySet reports whether a live value may yet set the field at the end of path.
+func (p *Program) maySet(path []string) bool {
+	if !p.Info.Reads.CanWait() || len(path) == 0 {
+		return false
+	}
+	s, last := p.findSettable(), len(path)-1
+	return s.conditional[path[last]] || slices.ContainsFunc(path[:last], func(label string) bool { return s.open[label] })
+}
+
+// mayNameLater reports whether a live value may yet give an object its name or namespace.
+func (p *Program) mayNameLater() bool { return p.Info.Reads.CanWait() && p.findSettable().lateName }
+
+func (p *Program) findSettable() *settable {
+	if p.settable != nil {
+		return p.settable
+	}
+	s := &settable{
+		Program: p, declared: map[string][]ast.Expr{}, underChoice: map[ast.Node]bool{},
+		live: map[string]bool{}, conditional: map[string]bool{}, chosen: map[string]bool{}, open: map[string]bool{},
+	}
+	// No live value gets into a plain schema, and imported ones can be large.
+	files, schemas := slices.Clone(p.files), []*ast.File(nil)
+	for _, file := range importedFiles(p.root.BuildInstance(), map[*build.Instance]bool{}) {
+		if refersToFields(file) {
+			files = append(files, file)
+		} else {
+			schemas = append(schemas, file)
+		}
+	}
+	for _, file := range files {
+		ast.Walk(file, s.declare, nil)
+	}
+	variables := maps.Clone(s.declared)
+	for _, file := range schemas {
+		ast.Walk(file, s.declare, nil)
+	}
+
+	spread(s.live, variables, s.readsLive)
+	for _, file := range files {
+		s.findChoices(file, "")
+	}
+	spread(s.open, variables, s.takesAnyField)
+	s.declared, s.underChoice = nil, nil // The rest stays for as long as the program does.
+	p.settable = s
+	return s
+}
+
+func importedFiles(instance *build.Instance, seen map[*build.Instance]bool) (files []*ast.File) {
+	if instance == nil {
+		return nil
+	}
+	for _, other := range instance.Imports {
+		if !seen[other] {
+			seen[other] = true
+			files = slices.Concat(files, other.Files, importedFiles(other, seen))
+		}
+	}
+	return files
+}
+
+// refersToFields reports whether a file refers to anything but definitions, packages and builtins.
+func refersToFields(file *ast.File) (found bool) {
+	ast.Walk(file, func(node ast.Node) bool {
+		if ident, ok := node.(*ast.Ident); ok && ident.Node != nil && !isDefinition(ident.Name) {
+			_, isImport := ident.Node.(*ast.ImportSpec)
+			found = found || !isImport
+		}
+		return !found
+	}, nil)
+	return found
+}
+
+func (s *settable) declare(node ast.Node) bool {
+	add := func(name *ast.Ident, value ast.Expr) {
+		if name != nil {
+			s.declared[name.Name] = append(s.declared[name.Name], value)
+		}
+	}
+	switch n := node.(type) {
+	case *ast.Field:
+		if name, _, err := ast.LabelName(n.Label); err == nil {
+			s.declared[name] = append(s.declared[name], n.Value)
+		}
+		if alias, ok := n.Label.(*ast.Alias); ok {
+			add(alias.Ident, n.Value)
+		}
+	case *ast.Alias:
+		add(n.Ident, n.Expr)
+	case *ast.LetClause:
+		add(n.Ident, n.Expr)
+	case *ast.ForClause:
+		add(n.Key, n.Source)
+		add(n.Value, n.Source)
+	}
+	return true
+}
+
+// spread adds to set each name that has a value for which test holds, until there are no more.
+func spread(set map[string]bool, declared map[string][]ast.Expr, test func(ast.Node) bool) {
+	for grown := true; grown; {
+		grown = false
+		for name, values := range declared {
+			if !set[name] && slices.ContainsFunc(values, func(v ast.Expr) bool { return test(v) }) {
+				set[name], grown = true, true
+			}
+		}
+	}
+}
+
+// eachReference is References, less the labels of fields.
+func (s *settable) eachReference(node ast.Node, visit func(Reference)) {
+	labels := map[ast.Node]bool{}
+	ast.Walk(node, func(n ast.Node) bool {
+		if field, ok := n.(*ast.Field); ok {
+			labels[field.Label] = true
+		}
+		return true
+	}, nil)
+	s.References(node, func(r Reference) {
+		if !labels[r.Ident] {
+			visit(r)
+		}
+	})
+}
+
+func isLive(r Reference) bool {
+	if r.Root == Composite && len(r.Steps) > 0 && r.Steps[0].Named {
+		return r.Steps[0].Name == "status"
+	}
+	return r.Root != "" && r.Root != Input
+}
+
+func (s *settable) readsLive(node ast.Node) (found bool) {
+	s.eachReference(node, func(r Reference) {
+		found = found || isLive(r) || (r.Root != Composite && s.live[r.Ident.Name]) || (r.Root == Input && s.live["#Input"])
+	})
+	return found
+}
+
+// findChoices looks for what a live value decides on, under the field of the given label.
+func (s *settable) findChoices(node ast.Node, label string) {
+	ast.Walk(node, func(n ast.Node) bool {
+		switch x := n.(type) {
+		case *ast.Field:
+			name, _, _ := ast.LabelName(x.Label)
+			s.findChoices(x.Value, name)
+			return false
+		case *ast.Comprehension:
+			if slices.ContainsFunc(x.Clauses, func(c ast.Clause) bool {
+				_, isTry := c.(*ast.TryClause) // Its body is its condition.
+				return s.readsLive(c) || (isTry && s.readsLive(x.Value))
+			}) {
+				s.lateName = s.lateName || addsName(x.Value, label)
+				if s.choose(x.Value); x.Fallback != nil {
+					s.choose(x.Fallback.Body)
+				}
+			}
+		case *ast.BinaryExpr:
+			if x.Op == token.OR && s.readsLive(x) {
+				s.choose(x)
+			}
+		case *ast.IndexExpr, *ast.CallExpr:
+			if s.readsLive(x) {
+				s.choose(x)
+			}
+		}
+		return true
+	}, nil)
+}
+
+// addsName reports whether a struct under the given label adds to an object's identity.
+func addsName(body ast.Expr, label string) bool {
+	s, ok := body.(*ast.StructLit)
+	return ok && slices.ContainsFunc(s.Elts, func(decl ast.Decl) bool {
+		switch d := decl.(type) {
+		case *ast.Comprehension:
+			return addsName(d.Value, label)
+		case *ast.Field:
+			name, _, _ := ast.LabelName(d.Label)
+			// A body with a kind is a whole object, which has its name for as long as it is there.
+			isWhole := slices.ContainsFunc(fieldsIn(body), func(f *ast.Field) bool { return Source(f.Label) == "kind" })
+			return (label == "metadata" && (name == "name" || name == "namespace")) || (name == "metadata" && !isWhole && addsName(d.Value, name))
+		}
+		return false
+	})
+}
+
+// choose notes what node sets, itself or through the names that it uses, as up to a live value.
+func (s *settable) choose(node ast.Node) {
+	if s.underChoice[node] {
+		return
+	}
+	ast.Walk(node, func(n ast.Node) bool {
+		s.underChoice[n] = true
+		if field, ok := n.(*ast.Field); ok && field.Constraint == token.ILLEGAL {
+			if name, _, err := ast.LabelName(field.Label); err == nil {
+				s.conditional[name] = true
+			}
+		}
+		return true
+	}, nil)
+	s.eachReference(node, func(r Reference) {
+		name := r.Ident.Name
+		if _, isImport := r.Ident.Node.(*ast.ImportSpec); isImport && len(r.Steps) > 0 {
+			name = r.Steps[0].Name
+		}
+		if r.Root == "" && !s.chosen[name] {
+			s.chosen[name] = true
+			for _, value := range s.declared[name] {
+				s.choose(value)
+			}
+		}
+	})
+}
+
+// takesAnyField reports whether a value may get fields that its syntax does not name.
+func (s *settable) takesAnyField(node ast.Node) (found bool) {
+	ast.Walk(node, func(n ast.Node) bool {
+		if r, ok := s.ReferenceOf(n); ok {
+			found = found || isLive(r) || (r.Root != "" && s.underChoice[n]) ||
+				(r.Root == "" && (s.open[r.Ident.Name] || slices.ContainsFunc(r.Steps, func(step Step) bool { return s.open[step.Name] })))
+			return false
+		}
+		switch x := n.(type) {
+		case *ast.Field:
+			_, _, err := ast.LabelName(x.Label)
+			_, isPattern := x.Label.(*ast.ListLit)
+			// Computed ids bring whole nodes, and add no field to one.
+			found = found || (err != nil && !isPattern && !hasField(x.Value, "object") && (s.underChoice[n] || s.readsLive(x.Label)))
+			return false
+		case *ast.SelectorExpr:
+			name, _, _ := ast.LabelName(x.Sel)
+			found = found || s.open[name] || s.takesAnyField(x.X)
+			return false
+		case ast.Clause:
+			return false
+		}
+		return !found
+	}, nil)
+	return found
+}
+
+func hasField(expr ast.Expr, name string) bool {
+	return slices.ContainsFunc(Conjuncts(expr), func(conjunct ast.Expr) bool {
+		return slices.ContainsFunc(fieldsIn(conjunct), func(f *ast.Field) bool { return Source(f.Label) == name })
+	})
+}
