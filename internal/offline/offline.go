@@ -53,7 +53,7 @@ func (s Scene) now() time.Time {
 }
 
 func (s Scene) request(m source.Resolved) *engine.Request {
-	req := &engine.Request{Input: s.Step, Module: &m, Composite: s.XR, Observed: maps.Clone(s.Observed), Desired: s.Earlier, Context: s.Context, Now: s.now()}
+	req := &engine.Request{Input: s.Step, Module: &m, Composite: s.madeUpXR(m.Module), Observed: maps.Clone(s.Observed), Desired: s.Earlier, Context: s.Context, Now: s.now()}
 	if s.AllNodes {
 		req.Context = req.Context.With(true, engine.AllNodesKey)
 	}

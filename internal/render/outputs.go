@@ -18,7 +18,7 @@ func (e *evaluation) readOutputs(fields record) {
 	g.Status.Values, gaps = e.readPartial("status", fields["status"], true)
 	g.Status.Kept = append(g.Status.Kept, gaps...)
 	if g.Status.Values.Get("conditions").Exists() {
-		e.reader(withPlaces("status", Place(fields["status"].Pos()))).problemf("has conditions, which Crossplane keeps itself. Move them to graph.conditions")
+		e.reader(withPlaces("status", Place(fieldsOf(fields["status"])["conditions"].Pos()))).problemf("has conditions, which Crossplane keeps itself. Move them to graph.conditions")
 	}
 	g.SetContext, _ = e.readPartial("setContext", fields["setContext"], false)
 	e.readConditions(fields["conditions"])

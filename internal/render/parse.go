@@ -47,9 +47,7 @@ func parsePackage(m *module.Module, languageVersion string) (*parsedPackage, err
 			errs = errors.Append(errs, errors.Promote(err, ""))
 			continue
 		}
-		if path.Base(name) == contractFile {
-			hideContract(file)
-		}
+		hideContract(file)
 		pkg.files[name], pkg.warnings = file, append(pkg.warnings, warnings...)
 
 		switch clause := file.PackageName(); {

@@ -2,6 +2,7 @@ package render
 
 import (
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -12,6 +13,9 @@ import (
 
 // contractFile is where the init command declares what the function fills in and takes.
 const contractFile = "contract.cue"
+
+// contractDefinitions are known by name too, since a module may have been joined into one file.
+var contractDefinitions = []string{"#Graph", "#Node", "#ReadinessPredicate", "#ApplyPolicy", "#Violation", "#Condition", "#Requirement"}
 
 // A rank says how likely a position is to be the line that the author must change. The lowest is most.
 type rank int
@@ -57,7 +61,9 @@ func rankInFile(file *ast.File, offset int) (r rank) {
 			}
 			switch n := node.(type) {
 			case *ast.Field:
-				if name, _, _ := ast.LabelName(n.Label); isDefinition(name) && name != "#Render" {
+				if name, _, _ := ast.LabelName(n.Label); node == decl && slices.Contains(contractDefinitions, name) {
+					r = inContract
+				} else if r == ownLine && isDefinition(name) && name != "#Render" {
 					r = inDefinition
 				}
 			case *ast.Ident:
@@ -109,8 +115,10 @@ func hideContract(file *ast.File) {
 			continue
 		}
 		switch name, _, _ := ast.LabelName(field.Label); name {
-		case Input, "graph":
-			hideType(field.Value)
+		case "graph":
+			if ident, ok := field.Value.(*ast.Ident); ok && ident.Name == "#Graph" {
+				hideType(ident)
+			}
 		case "#Graph", "#Node":
 			for _, part := range fieldsIn(field.Value) {
 				if label, _, _ := ast.LabelName(part.Label); name == "#Graph" || label == "object" {
@@ -137,12 +145,6 @@ func hideType(expr ast.Expr) {
 			}
 		}
 	case *ast.StructLit:
-		x.Lbrace = token.NoPos
-		for _, decl := range x.Elts {
-			if rest, ok := decl.(*ast.Ellipsis); ok {
-				rest.Ellipsis = token.NoPos
-			}
-		}
 		for _, field := range fieldsIn(x) {
 			if pattern, ok := field.Label.(*ast.ListLit); ok {
 				pattern.Lbrack = token.NoPos
