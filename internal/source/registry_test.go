@@ -60,7 +60,11 @@ func newRegistry(t testing.TB) *registry {
 		serve.ServeHTTP(w, r)
 	}))
 	reg.host = reg.Listener.Addr().String()
-	t.Cleanup(func() { reg.CloseClientConnections(); reg.Close() })
+	t.Cleanup(func() {
+		reg.setGate(status(http.StatusTooManyRequests)) // A client tries again when its connection is cut, and must not hang then.
+		reg.CloseClientConnections()
+		reg.Close()
+	})
 	return reg
 }
 
