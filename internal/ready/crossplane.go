@@ -20,9 +20,14 @@ func Default(live object.Object) []Predicate {
 
 func isManaged(live object.Object) bool { return live.Get("spec", "forProvider").Exists() }
 
-// isComposite recognises an XR. The API server defaults a legacy XR's compositionUpdatePolicy, so
-// that field is there before Crossplane has written resourceRefs.
+// isComposite recognises an XR, as early as it can. The API server defaults a legacy XR's
+// compositionUpdatePolicy, and the finalizer is on one for which no Composition has been found.
 func isComposite(live object.Object) bool {
+	for finalizer := range live.Get("metadata", "finalizers").Items() {
+		if finalizer.Is("composite.apiextensions.crossplane.io") {
+			return true
+		}
+	}
 	spec := live.Get("spec")
 	return spec.Get("crossplane").Exists() || spec.Get("resourceRefs").Exists() || spec.Get("compositionUpdatePolicy").Exists()
 }

@@ -122,11 +122,12 @@ func parse(t *testing.T, fields string) object.Object {
 
 func TestDefault(t *testing.T) {
 	for live, wantAuto := range map[string]bool{
-		"spec: {forProvider: {}}":                    true,
-		"spec: {crossplane: {}}":                     true,
-		"spec: {resourceRefs: []}":                   true,
-		"spec: {compositionUpdatePolicy: Automatic}": true,
-		"spec: {replicas: 1}":                        false,
+		"spec: {forProvider: {}}":                                         true,
+		"spec: {crossplane: {}}":                                          true,
+		"spec: {resourceRefs: []}":                                        true,
+		"spec: {compositionUpdatePolicy: Automatic}":                      true,
+		"metadata: {finalizers: [composite.apiextensions.crossplane.io]}": true,
+		"spec: {replicas: 1}":                                             false,
 	} {
 		if got := Default(parse(t, live)); (len(got) == 1 && got[0].Type == Auto) != wantAuto {
 			t.Errorf("%s: got %v", live, got)
