@@ -1,0 +1,70 @@
+// What function-cuegraph fills in and what it takes. With these declarations, the cue command and
+// editors understand the module too.
+package hello
+
+input: #Input
+graph: #Graph
+
+composite:   _ // The XR.
+observed:    _ // observed.ID is a node's live object.
+connections: _ // connections.ID.KEY is one of its connection details.
+required:    _ // required.NAME is what graph.requires.NAME found.
+context:     _ // The pipeline's context.
+
+#Graph: {
+	metadata?: {name?: string, version?: string, ...}
+	nodes: [ID=string]: #Node & {id: ID}
+	violations?: [...#Violation]
+	status?: {...}
+	conditions?: [...#Condition]
+	connectionDetails?: [string]: string | bytes | number
+	requires?: [string]:          #Requirement
+	setContext?: {...}
+	orderedDeletion?: bool
+}
+
+#Node: {
+	id: string
+	// One Kubernetes object, as a struct or as YAML text.
+	object: _
+	dependsOn?: [...string]
+	readyWhen?: #ReadinessPredicate | [...#ReadinessPredicate] | bool
+	applyPolicy?: #ApplyPolicy
+}
+
+#ReadinessPredicate: {
+	type:             "exists" | "deploymentAvailable" | "conditionMatch" | "fieldMatch" | "auto"
+	conditionType?:   string
+	conditionStatus?: string
+	fieldPath?:       string
+	value?:           _
+	// Seconds, or a duration such as "10m".
+	timeout?: int | string
+}
+
+#ApplyPolicy: {
+	// With "create", the object is applied once and then left as it is.
+	mode: *"ssa" | "apply" | "adopt" | "create"
+}
+
+#Violation: {
+	message:  string
+	path?:    string
+	severity: *"Error" | "Warning"
+}
+
+#Condition: {
+	type:     string
+	status:   "True" | "False" | "Unknown"
+	reason:   string
+	message?: string
+}
+
+#Requirement: {
+	apiVersion: string
+	kind:       string
+	namespace?: string
+	name?:      string
+	matchLabels?: [string]: string
+	optional?: bool
+}
