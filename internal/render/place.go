@@ -22,7 +22,7 @@ type rank int
 
 const (
 	ownLine rank = iota
-	inDefinition
+	definitionLine
 	// betweenDefinitions is a definition's reference to another, which CUE lists on the way to an error.
 	betweenDefinitions
 	imported
@@ -64,10 +64,10 @@ func rankInFile(file *ast.File, offset int) (r rank) {
 				if name, _, _ := ast.LabelName(n.Label); node == decl && slices.Contains(contractDefinitions, name) {
 					r = inContract
 				} else if r == ownLine && isDefinition(name) && name != "#Render" {
-					r = inDefinition
+					r = definitionLine
 				}
 			case *ast.Ident:
-				if r == inDefinition && isDefinition(n.Name) {
+				if r == definitionLine && isDefinition(n.Name) {
 					r = betweenDefinitions
 				}
 			}
