@@ -58,7 +58,7 @@ type Request struct {
 	Context          object.Object
 
 	// Answers are what Crossplane found for earlier requirements, by their keys.
-	Answers     map[string][]object.Object
+	Answers     graph.Answers
 	Credentials map[string]source.Credentials
 	Now         time.Time
 }
@@ -142,7 +142,7 @@ func (e *Engine) newCall(req *Request) *call {
 		MoreToCome: req.DesiredComposite.Ready == graph.NotReady,
 		Now:        req.Now,
 		AllNodes:   allNodes.True() || allNodes.Is("true"),
-		Lookup:     c.lookUp,
+		Answers:    req.Answers,
 	}
 	return c
 }

@@ -44,21 +44,22 @@ func (c *call) render(ctx context.Context) (*graph.Graph, error) {
 		}
 
 		c.result.Requirements = maps.Clone(ownRequirements)
-		answers, unanswered := c.answerModule(out.Graph.Requires)
-		if reason.Of(unanswered) == reason.GraphInvalid {
-			return nil, unanswered
+		found := c.find(out.Graph.Requires)
+		if c.ask(found.selectors...); reason.Of(found.err) == reason.GraphInvalid {
+			return nil, found.err
 		}
+		c.state.Missing = found.missing
 		before := renames
 		if (live.Has(render.Observed) || live.Has(render.Connections)) && len(out.Graph.Nodes) > 0 {
 			renames = c.state.Renames(&out.Graph)
 		}
 		next := values
 		if len(out.Graph.Requires) > 0 || !maps.Equal(before, renames) {
-			next = c.withLive(input.values, live, renames, answers)
+			next = c.withLive(input.values, live, renames, found.answers)
 		}
 		if sameValues(values, next) {
-			if unanswered != nil {
-				return nil, unanswered
+			if found.err != nil {
+				return nil, found.err
 			}
 			if len(out.Rejected) > 0 {
 				return nil, input.reject(out.Rejected)

@@ -1,8 +1,6 @@
 package engine
 
 import (
-	"cmp"
-	"crypto/sha256"
 	"fmt"
 	"maps"
 	"slices"
@@ -12,30 +10,14 @@ import (
 	"github.com/functioncuegraph/function-cuegraph/internal/object"
 )
 
-// lookUp asks for what a selector matches, and returns the answer if the request has one.
-//
-// The key is derived from the whole selector. A request can come with answers to the selectors of an
-// earlier reconcile, and under a fixed key a changed selector would get the old object.
-func (c *call) lookUp(s graph.Selector) (found []object.Object, answered bool) {
-	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q %q", s.APIVersion, s.Kind, s.Namespace, s.Name, s.MatchLabels))
-	key := fmt.Sprintf("cuegraph-%s-%x", strings.ToLower(s.Kind), sum[:10])
-	if c.result.Requirements == nil {
-		c.result.Requirements = map[string]graph.Selector{}
-	}
-	c.result.Requirements[key] = s
-
-	answer, answered := c.req.Answers[key]
-	for _, o := range answer {
-		// Crossplane 1.x knows no namespace in a selector, and matches labels in all of them.
-		if namespace := o.Identity().Namespace; s.Namespace == "" || namespace == "" || namespace == s.Namespace {
-			found = append(found, o)
+// ask makes the response require what the selectors match.
+func (c *call) ask(selectors ...graph.Selector) {
+	for _, s := range selectors {
+		if c.result.Requirements == nil {
+			c.result.Requirements = map[string]graph.Selector{}
 		}
+		c.result.Requirements[s.Key()] = s
 	}
-	slices.SortFunc(found, func(a, b object.Object) int {
-		x, y := a.Identity(), b.Identity()
-		return cmp.Or(cmp.Compare(x.Namespace, y.Namespace), cmp.Compare(x.Name, y.Name))
-	})
-	return found, answered
 }
 
 // An answer is what one of the module's requirements found.
@@ -45,12 +27,20 @@ type answer struct {
 	list bool
 }
 
-// answerModule asks for the module's requirements, and returns the answers by name.
-func (c *call) answerModule(requires []graph.Requirement) (map[string]answer, error) {
-	var answers map[string]answer
+// findings are how the module's requirements stand.
+type findings struct {
+	selectors []graph.Selector
+	// answers is by the requirement's name.
+	answers map[string]answer
+	// missing describes the requirements that must find something, and have not.
+	missing []string
+	// err is errUnanswered, or says why the graph is invalid.
+	err error
+}
+
+// find matches the module's requirements with the request's answers.
+func (c *call) find(requires []graph.Requirement) (f findings) {
 	var problems []string
-	var err error
-	c.state.Missing = nil
 	for _, r := range requires {
 		if len(r.Waits) > 0 {
 			continue
@@ -68,26 +58,27 @@ func (c *call) answerModule(requires []graph.Requirement) (map[string]answer, er
 			continue
 		}
 
-		found, answered := c.lookUp(s)
+		f.selectors = append(f.selectors, s)
+		found, answered := c.req.Answers.Find(s)
 		if !answered {
-			err = errUnanswered
+			f.err = errUnanswered
 			continue
 		}
 		if confined && s.Namespace == "" {
 			found = slices.DeleteFunc(found, func(o object.Object) bool { return o.Identity().Namespace != "" })
 		}
 		if len(found) == 0 && !r.Optional {
-			c.state.Missing = append(c.state.Missing, fmt.Sprintf("requires.%s: waits for %s", r.Name, describeSelector(s)))
+			f.missing = append(f.missing, fmt.Sprintf("requires.%s: waits for %s", r.Name, describeSelector(s)))
 		}
-		if answers == nil {
-			answers = map[string]answer{}
+		if f.answers == nil {
+			f.answers = map[string]answer{}
 		}
-		answers[r.Name] = answer{objects: found, list: s.Name == ""}
+		f.answers[r.Name] = answer{objects: found, list: s.Name == ""}
 	}
 	if len(problems) > 0 {
-		return nil, graph.Invalid(problems)
+		f.err = graph.Invalid(problems)
 	}
-	return answers, err
+	return f
 }
 
 func describeSelector(s graph.Selector) string {

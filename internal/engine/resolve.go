@@ -81,7 +81,9 @@ func (c *call) credentials() (source.Credentials, error) {
 
 // requireCore returns a ConfigMap or a Secret, or nil if there is none.
 func (c *call) requireCore(kind, namespace, name string) (object.Object, error) {
-	found, answered := c.lookUp(graph.Selector{Identity: object.Identity{APIVersion: "v1", Kind: kind, Namespace: namespace, Name: name}})
+	selector := graph.Selector{Identity: object.Identity{APIVersion: "v1", Kind: kind, Namespace: namespace, Name: name}}
+	c.ask(selector)
+	found, answered := c.req.Answers.Find(selector)
 	if !answered {
 		return nil, errUnanswered
 	}

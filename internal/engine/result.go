@@ -67,6 +67,7 @@ func (c *call) reportPlan(g *graph.Graph, plan *graph.Plan) {
 	if len(g.SetContext) > 0 {
 		r.Context = object.Merge(c.req.Context, g.SetContext)
 	}
+	c.ask(plan.Lookups...)
 	c.desireComposite(g.Status, plan.Incomplete)
 	c.publish(g.ConnectionDetails)
 

@@ -120,9 +120,3 @@ type Requirement struct {
 	// Waits is what the selector waits for.
 	Waits []Wait
 }
-
-// A Selector asks Crossplane for objects: the one with Name, or else those with MatchLabels.
-type Selector struct {
-	object.Identity
-	MatchLabels map[string]string
-}

@@ -67,8 +67,8 @@ type State struct {
 	Reads func(id string) bool
 	// Missing describes the requirements that must find something, and have not.
 	Missing []string
-	// Lookup returns what Crossplane found for a selector, or false if it has not answered.
-	Lookup func(Selector) ([]object.Object, bool)
+	// Answers has those to the lookups of an earlier plan.
+	Answers Answers
 }
 
 // ours reports whether this step sent o.

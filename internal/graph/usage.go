@@ -3,7 +3,6 @@ package graph
 import (
 	"crypto/sha256"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/functioncuegraph/function-cuegraph/internal/object"
@@ -130,7 +129,6 @@ func (p *planner) retire(ids []string) (used map[string]bool) {
 	}
 
 	used = map[string]bool{}
-	lookups := map[string]Selector{}
 	for _, id := range ids {
 		live := p.Observed[id]
 		if of, ok := find(end(live.Object, "of")); ok {
@@ -143,8 +141,8 @@ func (p *planner) retire(ids []string) (used map[string]bool) {
 		if !observed {
 			// An omitted resource leaves the observed ones while it is still terminating.
 			selector := Selector{Identity: by}
-			found, answered := p.Lookup(selector)
-			lookups[fmt.Sprintf("%#v", by)], inUse = selector, !answered || len(found) > 0
+			found, answered := p.Answers.Find(selector)
+			p.plan.Lookups, inUse = append(p.plan.Lookups, selector), !answered || len(found) > 0
 		}
 
 		switch {
@@ -153,9 +151,6 @@ func (p *planner) retire(ids []string) (used map[string]bool) {
 		case live.Object.Get("spec", "replayDeletion").True():
 			p.plan.Desired[id] = Resource{Object: Hold(live.Object).With(false, "spec", "replayDeletion"), Ready: IsReady}
 		}
-	}
-	for _, key := range slices.Sorted(maps.Keys(lookups)) {
-		p.plan.Lookups = append(p.plan.Lookups, lookups[key])
 	}
 	return used
 }

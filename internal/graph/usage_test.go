@@ -58,18 +58,21 @@ func TestDependentsGoFirst(t *testing.T) {
 		}
 
 		observed, terminating := Resources{}, map[string]object.Object{}
-		state := &State{Step: "default", Prune: []Prune{PruneWhenReady, PruneAlways}[seed%2], Namespace: "team", Lookup: func(s Selector) ([]object.Object, bool) {
-			if o, ok := terminating[s.Name]; ok {
-				return []object.Object{o}, true
-			}
-			return nil, r.IntN(4) > 0
-		}}
+		state := &State{Step: "default", Prune: []Prune{PruneWhenReady, PruneAlways}[seed%2], Namespace: "team"}
+		var asked []Selector
 		for round := range 150 {
 			g := before
 			if round >= 10 {
 				g = after
 			}
-			state.Observed = observed
+			state.Observed, state.Answers = observed, Answers{}
+			for _, s := range asked {
+				if o, ok := terminating[s.Name]; ok {
+					state.Answers[s.Key()] = []object.Object{o}
+				} else if r.IntN(4) > 0 {
+					state.Answers[s.Key()] = nil
+				}
+			}
 			plan, err := Decide(g, state)
 			if err != nil {
 				t.Fatal(err)
@@ -94,7 +97,7 @@ func TestDependentsGoFirst(t *testing.T) {
 					delete(terminating, id)
 				}
 			}
-			observed = plan.Desired
+			observed, asked = plan.Desired, plan.Lookups
 		}
 
 		want, got := 0, 0
