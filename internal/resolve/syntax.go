@@ -43,3 +43,24 @@ func FieldValues(expr ast.Expr, name string) []ast.Expr {
 	}
 	return values
 }
+
+// Guarded returns x if n is one of the guards x != _|_ and x == _|_, and otherwise nil.
+func Guarded(n ast.Node) ast.Expr {
+	if e, ok := n.(*ast.BinaryExpr); ok && (e.Op == token.EQL || e.Op == token.NEQ) {
+		if _, ok := e.Y.(*ast.BottomLit); ok {
+			return e.X
+		}
+		if _, ok := e.X.(*ast.BottomLit); ok {
+			return e.Y
+		}
+	}
+	return nil
+}
+
+// Preferred returns x if n is the default *x, and otherwise nil.
+func Preferred(n ast.Node) ast.Expr {
+	if u, ok := n.(*ast.UnaryExpr); ok && u.Op == token.MUL {
+		return u.X
+	}
+	return nil
+}

@@ -1,145 +1,91 @@
 package vet
 
 import (
+	"context"
 	"fmt"
 	"slices"
 
-	"cuelang.org/go/cue/ast"
-
+	"github.com/functioncuegraph/function-cuegraph/internal/module"
 	"github.com/functioncuegraph/function-cuegraph/internal/render"
+	"github.com/functioncuegraph/function-cuegraph/internal/resolve"
+	"github.com/functioncuegraph/function-cuegraph/internal/worker"
 )
 
 const droppedNode = "dropped-node"
 
-// droppedNodes finds nodes that leave the graph, with no error and no wait, when a live value does.
+// droppedNodes finds nodes that a live value can take out of the graph in a way that keeps their resource.
 func (x *syntax) droppedNodes() []Hint {
+	const (
+		kept    = "the node leaves, and its resource is kept until a person allows its deletion"
+		follows = ` If it is meant to follow the value, give it prune: "Always".`
+		ungate  = "Declare the node whatever the value is, and let it wait: read the value in its object, or use dependsOn."
+	)
 	var hints []Hint
-	var last ast.Node
-	x.walk(func(n ast.Node, around trail) {
-		if slices.Contains(around, last) {
-			return // One hint serves for all that is inside.
+	for _, n := range x.nodes {
+		if x.says(n.Field("prune"), "Always") {
+			continue
 		}
-		for _, decider := range x.deciders(n, around) {
-			if how, source, ok := x.softened(decider); ok {
-				hints = append(hints, Hint{droppedNode, render.Place(n.Pos()),
-					fmt.Sprintf("whether a node is in the graph depends on %s %s; if that value goes missing, the node can be dropped and its resource deleted", how, source),
-					"Read the value directly, so that the node waits for it and is held meanwhile, and order nodes with dependsOn."})
-				last = n
-				return
-			}
+		// A plain test of a setting waits while that is missing, and a person gives it another value.
+		gate, r, found := x.firstGate(n, func(r read) bool { return r.hidesNode() || (r.isStatus() && !r.isIdentity()) })
+		if !found {
+			continue
 		}
-	})
+		h := Hint{Code: droppedNode, Place: render.Place(gate.At.Pos()), Message: dependence(r), Remedy: ungate + follows}
+		switch {
+		case !r.hidesNode():
+			h.Message += "; when that status changes, " + kept
+		case r.isStatus():
+			h.Message += "; when that status comes or goes, " + kept
+		default:
+			h.Message += "; another value prunes the resource, but when that setting goes missing, " + kept
+			h.Remedy = "Read the setting directly, so that the graph waits for it." + follows
+		}
+		if !slices.ContainsFunc(hints, func(other Hint) bool { return other.Place == h.Place }) {
+			hints = append(hints, h)
+		}
+	}
 	return hints
 }
 
-// deciders returns the expressions in n that decide which nodes there are.
-func (x *syntax) deciders(n ast.Node, around trail) (deciders []ast.Node) {
-	switch n := n.(type) {
-	case *ast.Comprehension:
-		if !x.makesNodes(n, around) {
-			return nil
+// hidesNode reports whether a gate with this read answers, and does not wait, when there are no live values.
+func (r read) hidesNode() bool { return r.isLive() && r.how != "" && r.how != byEmptyList }
+
+func dependence(r read) string {
+	if !r.hidesNode() {
+		return fmt.Sprintf("whether a node is in the graph depends on %s", r.path)
+	}
+	return fmt.Sprintf("whether a node is in the graph depends on %s %s", r.how, r.path)
+}
+
+// firstGate returns a node's outermost gate with a wanted read. It prefers a read that hides the node.
+func (x *syntax) firstGate(n node, wanted func(read) bool) (resolve.Condition, read, bool) {
+	for i, gate := range n.gates {
+		reads := slices.DeleteFunc(x.readsOfCondition(gate, n.gates[:i]), func(r read) bool { return !wanted(r) })
+		if len(reads) > 0 {
+			return gate, reads[max(0, slices.IndexFunc(reads, read.hidesNode))], true
 		}
-		for _, clause := range n.Clauses {
-			switch c := clause.(type) {
-			case *ast.IfClause:
-				deciders = append(deciders, c.Condition)
-			case *ast.ForClause:
-				deciders = append(deciders, c.Source)
+	}
+	return resolve.Condition{}, read{}, false
+}
+
+// HidingGuards returns the guards and defaults behind which a cluster may have nodes that the graph
+// lacks when there are no live values. Unlike the hints, it has those of nodes with prune: "Always".
+func HidingGuards(ctx context.Context, pool *worker.Pool, m *module.Module) ([]Hint, error) {
+	return guardsTask.Run(ctx, pool, m, false)
+}
+
+var guardsTask = worker.Define("guards", func(p *render.Program, _ bool) ([]Hint, error) {
+	x := newSyntax(p, nil)
+	var guards []Hint
+	for _, n := range x.nodes {
+		if gate, r, found := x.firstGate(n, read.hidesNode); found {
+			if h := (Hint{Code: droppedNode, Place: render.Place(gate.At.Pos()), Message: dependence(r)}); !slices.Contains(guards, h) {
+				guards = append(guards, h)
 			}
 		}
-	case *ast.Field:
-		switch label, path := labelOf(n), around.path(); {
-		case slices.Contains(path, "object"):
-		case label == "id" && len(fieldValues(around[len(around)-1], "object")) > 0:
-			return []ast.Node{n.Value}
-		case label == computed && isNodes(path):
-			return []ast.Node{n.Label}
-		}
-	case *ast.UnaryExpr:
-		if _, isDefault := tested(n); isDefault && isNodes(around.path()) {
-			return []ast.Node{n}
-		}
 	}
-	return deciders
-}
-
-// isNodes reports whether a path is that of a graph's nodes.
-func isNodes(path []string) bool {
-	return slices.Equal(path, []string{"graph", "nodes"}) || slices.Equal(path, []string{"#Render", "output", "nodes"})
-}
-
-// makesNodes reports whether a comprehension gives whole nodes, and not just fields of one.
-func (x *syntax) makesNodes(c *ast.Comprehension, around trail) bool {
-	path := around.path()
-	if slices.Contains(path, "object") {
-		return false
+	if x.sketch.Partial() {
+		guards = append(guards, Hint{Code: droppedNode, Place: render.Place(p.Graph().Pos()), Message: tooLarge})
 	}
-	_, inList := around[len(around)-1].(*ast.ListLit)
-	belowList := slices.ContainsFunc(around, func(n ast.Node) bool { _, ok := n.(*ast.ListLit); return ok })
-	if (inList && isNodes(path)) || (!belowList && unseenNodes(c.Value, path)) {
-		return true
-	}
-	// Outside a list, a field object right in the braces belongs to the node around them.
-	var own []ast.Node
-	if !inList {
-		own = fieldValues(c.Value, "object")
-	}
-	found := false
-	x.reach(c.Value, func(n ast.Node) bool {
-		if field, ok := n.(*ast.Field); ok && labelOf(field) == "object" {
-			found = found || !slices.Contains(own, ast.Node(field.Value))
-			return false
-		}
-		// A part of a node, as in graph.nodes.db.object.metadata.name, is no node.
-		r, isReference := x.ReferenceOf(n)
-		return !found && (!isReference || !slices.ContainsFunc(r.Steps, func(s render.Step) bool { return s.Name == "object" || s.Name == "id" }))
-	})
-	return found
-}
-
-// unseenNodes reports whether a value at path gives nodes by an expression, such as an imported
-// definition, in which no field object need be in sight.
-func unseenNodes(value ast.Expr, path []string) bool {
-	s, isLiteral := value.(*ast.StructLit)
-	if !isLiteral {
-		return isNodes(path) || (len(path) > 0 && isNodes(path[:len(path)-1]))
-	}
-	return slices.ContainsFunc(s.Elts, func(decl ast.Decl) bool {
-		switch d := decl.(type) {
-		case *ast.Field:
-			return unseenNodes(d.Value, append(slices.Clip(path), labelOf(d)))
-		case *ast.EmbedDecl:
-			return isNodes(path)
-		}
-		return false
-	})
-}
-
-// softened returns the live value that expr depends on through a guard, a default or list.Contains,
-// each of which answers where a plain reference would wait.
-func (x *syntax) softened(expr ast.Node) (how string, source render.Reference, found bool) {
-	x.reach(expr, func(n ast.Node) bool {
-		if found {
-			return false
-		}
-		operand, ok := tested(n)
-		how = "a guard on"
-		switch e := n.(type) {
-		case *ast.UnaryExpr:
-			how = "a default for"
-		case *ast.CallExpr:
-			if ok = render.Source(e.Fun) == "list.Contains" && len(e.Args) > 0; ok {
-				// It answers false for an element that is incomplete. A live list has none, and waits as a whole.
-				r, isReference := x.ReferenceOf(e.Args[0])
-				how, operand, ok = "list.Contains over", e.Args[0], !isReference || x.Trace(r).Root == ""
-			}
-		case *ast.Field:
-			return labelOf(e) != "object" && labelOf(e) != "readyWhen" // Those cannot change which nodes there are.
-		}
-		if ok {
-			source, found = x.liveSource(operand)
-		}
-		return !found
-	})
-	return how, source, found
-}
+	return guards, nil
+})

@@ -9,6 +9,7 @@ import (
 	"cuelang.org/go/cue/token"
 
 	"github.com/functioncuegraph/function-cuegraph/internal/render"
+	"github.com/functioncuegraph/function-cuegraph/internal/resolve"
 )
 
 // eagerGuards finds x != _|_ && x.ok, which other languages would stop evaluating halfway.
@@ -40,7 +41,7 @@ func (x *syntax) guardedBy(expr ast.Expr, op token.Token) []render.Reference {
 		if e.Op == op {
 			return append(x.guardedBy(e.X, op), x.guardedBy(e.Y, op)...)
 		}
-		if operand, ok := tested(e); ok {
+		if operand := resolve.Guarded(e); operand != nil {
 			if r, ok := x.ReferenceOf(operand); ok {
 				return []render.Reference{r}
 			}
@@ -57,8 +58,7 @@ func (x *syntax) readsPlainly(expr ast.Expr, reference string) (found bool) {
 			found = found || (has && (rest == "" || rest[0] == '.' || rest[0] == '['))
 			return false
 		}
-		_, soft := tested(n)
-		return !soft
+		return !softens(n)
 	}, nil)
 	return found
 }
@@ -68,7 +68,7 @@ func (x *syntax) firstMatches() []Hint {
 	var hints []Hint
 	x.walk(func(n ast.Node, around trail) {
 		index, ok := n.(*ast.IndexExpr)
-		if !ok || slices.ContainsFunc(around, func(outer ast.Node) bool { _, soft := tested(outer); return soft }) {
+		if !ok || slices.ContainsFunc(around, softens) {
 			return
 		}
 		list, ok := index.X.(*ast.ListLit)
@@ -88,4 +88,66 @@ func (x *syntax) firstMatches() []Hint {
 		}
 	})
 	return hints
+}
+
+// liveSource returns a value that can come and go, if expr depends on one in any of its uses.
+func (x *syntax) liveSource(expr ast.Expr) (resolve.Path, bool) {
+	for _, v := range x.sketch.Uses(expr) {
+		for _, r := range x.readsOf(v, nil) {
+			if r.isLive() {
+				return r.path, true
+			}
+		}
+	}
+	return nil, false
+}
+
+// quotients finds "\(a/b)". A quotient is a float even where it is whole, and CUE writes 500 as 5.0E+2.
+func (x *syntax) quotients() []Hint {
+	var hints []Hint
+	x.walk(func(n ast.Node, _ trail) {
+		text, ok := n.(*ast.Interpolation)
+		if !ok {
+			return
+		}
+		for _, part := range text.Elts {
+			for _, v := range x.sketch.Uses(part) {
+				if quotient := x.quotientIn(v, map[*resolve.Value]bool{}); quotient != nil {
+					hints = append(hints, Hint{"quotient-in-string", render.Place(part.Pos()),
+						fmt.Sprintf("this string has the quotient %s in it, which is a float: 1000/2 is written as 5.0E+2, and 4/2 as 2.0", render.Source(quotient)),
+						"Divide whole numbers with div(a, b), or round the quotient with math.Floor, math.Ceil or math.Round."})
+					break
+				}
+			}
+		}
+	})
+	return hints
+}
+
+// quotientIn returns a division that v is, or is computed from by arithmetic alone.
+func (x *syntax) quotientIn(v *resolve.Value, seen map[*resolve.Value]bool) ast.Node {
+	if seen[v] {
+		return nil
+	}
+	seen[v] = true
+	for _, t := range x.given(v) {
+		var op token.Token
+		switch e := t.Syntax.(type) {
+		case *ast.BinaryExpr:
+			op = e.Op
+		case *ast.UnaryExpr:
+			op = e.Op
+		}
+		switch op {
+		case token.QUO:
+			return t.Syntax
+		case token.ADD, token.SUB, token.MUL:
+			for _, operand := range x.sketch.Operands(t) {
+				if quotient := x.quotientIn(operand, seen); quotient != nil {
+					return quotient
+				}
+			}
+		}
+	}
+	return nil
 }

@@ -40,10 +40,10 @@ func (x *syntax) findDeclared() declared {
 		if len(path) > 0 {
 			parent = path[len(path)-1]
 		}
-		if parent == "requires" || len(fieldValues(field.Value, "kind")) > 0 {
+		if parent == "requires" || declares(field.Value, "kind") {
 			d.requirements[label] = true
 		}
-		if parent == "nodes" || len(fieldValues(field.Value, "object")) > 0 {
+		if parent == "nodes" || declares(field.Value, "object") {
 			d.ids[label] = true
 		}
 		if label == "id" && parent != "#Node" && !slices.Contains(path, "#Graph") {

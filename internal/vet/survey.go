@@ -1,6 +1,7 @@
 package vet
 
 import (
+	"slices"
 	"strings"
 
 	"cuelang.org/go/cue"
@@ -31,6 +32,8 @@ type survey struct {
 	Written map[string]object.Identity
 }
 
+const tooLarge = "the module's templates and loops are too many to follow them all, so hints may be missing"
+
 var surveyTask = worker.Define("vet", func(p *render.Program, options surveyOptions) (survey, error) {
 	s := survey{Warnings: p.Info.Warnings, Written: writtenIdentities(p)}
 	if api := p.Root().LookupPath(cue.MakePath(cue.Def("#API"))); api.Exists() {
@@ -46,8 +49,11 @@ var surveyTask = worker.Define("vet", func(p *render.Program, options surveyOpti
 			s.Outline.Err = reason.Errorf(reason.ModuleInvalid, "the module reads what its input's schema does not allow: %s. Correct the name, or declare the field", reason.List(problems, "; "))
 		}
 	}
-	for _, check := range []func() []Hint{x.droppedNodes, x.misspeltFields, x.eagerGuards, x.firstMatches, x.undeclaredStatus} {
+	for _, check := range []func() []Hint{x.droppedNodes, x.resetFields, x.misspeltFields, x.eagerGuards, x.firstMatches, x.quotients, x.undeclaredStatus} {
 		s.Hints = append(s.Hints, check()...)
+	}
+	if x.sketch.Partial() {
+		s.Warnings = append(slices.Clip(s.Warnings), tooLarge)
 	}
 	return s, nil
 })

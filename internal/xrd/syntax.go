@@ -161,10 +161,7 @@ func disjuncts(expr ast.Node) []ast.Node {
 	return []ast.Node{expr}
 }
 
-func isDefault(n ast.Node) bool {
-	u, ok := n.(*ast.UnaryExpr)
-	return ok && u.Op == token.MUL
-}
+func isDefault(n ast.Node) bool { return resolve.Preferred(n) != nil }
 
 // namesDefinition reports whether expr is a reference that closes what it refers to.
 func namesDefinition(expr ast.Node) bool {
