@@ -34,9 +34,19 @@ func (r *reader) checkMetadata(n *graph.Node) {
 	r.expectValue(metadata.Get("ownerReferences"), object.List, "metadata", "ownerReferences")
 
 	r.checkName(n.Identity, metadata.Get("generateName").Text())
-	r.checkLabels(metadata.Get("labels"))
-	r.checkAnnotations(metadata.Get("annotations"))
-	n.Object = settleMetadata(n.Object)
+	labels, annotations := metadata.Get("labels"), metadata.Get("annotations")
+	if hasNull := r.checkLabels(labels); hasNull {
+		n.Object = n.Object.With(withoutNulls(labels), "metadata", "labels")
+	}
+	// An empty external name would overwrite the one that the provider has set.
+	noName := annotations.Get(externalNameAnnotation).Is("") || annotations.Get(externalNameAnnotation).Kind() == object.Null
+	if hasNull := r.checkAnnotations(annotations); hasNull || noName {
+		settled := withoutNulls(annotations)
+		if noName {
+			delete(settled, externalNameAnnotation)
+		}
+		n.Object = n.Object.With(settled, "metadata", "annotations")
+	}
 }
 
 // checkName has Crossplane's rule, which is the same for all kinds but those of RBAC.
@@ -57,8 +67,9 @@ func (r *reader) checkName(id object.Identity, generateName string) {
 	}
 }
 
-func (r *reader) checkLabels(labels object.Value) {
+func (r *reader) checkLabels(labels object.Value) (hasNull bool) {
 	for key, value := range labels.Fields() {
+		hasNull = hasNull || !value.Exists()
 		if len(validation.IsQualifiedName(key)) > 0 {
 			r.problemf("has the key %s in metadata.labels, which must be %s", r.censor().quote(key), keyRule)
 		}
@@ -67,11 +78,13 @@ func (r *reader) checkLabels(labels object.Value) {
 				r.censor().quote(value.Text()), r.fieldPath("metadata", "labels", key))
 		}
 	}
+	return hasNull
 }
 
-func (r *reader) checkAnnotations(annotations object.Value) {
+func (r *reader) checkAnnotations(annotations object.Value) (hasNull bool) {
 	size := 0
 	for key, value := range annotations.Fields() {
+		hasNull = hasNull || !value.Exists()
 		if len(validation.IsQualifiedName(strings.ToLower(key))) > 0 {
 			r.problemf("has the key %s in metadata.annotations, which must be %s", r.censor().quote(key), keyRule)
 		}
@@ -81,31 +94,18 @@ func (r *reader) checkAnnotations(annotations object.Value) {
 	if size > maxAnnotationBytes {
 		r.problemf("has %d bytes in metadata.annotations, over Kubernetes' limit of %d. Move the data to a ConfigMap", size, maxAnnotationBytes)
 	}
+	return hasNull
 }
 
-// settleMetadata leaves out an empty external name, which would overwrite the one that the provider has
-// set. It also writes a null label or annotation as the empty text that Crossplane makes of it.
-func settleMetadata(o object.Object) object.Object {
-	for _, field := range []string{"labels", "annotations"} {
-		var settled map[string]any
-		all := o.Get("metadata", field)
-		for key, value := range all.Fields() {
-			noName := field == "annotations" && key == externalNameAnnotation && (value.Is("") || !value.Exists())
-			if value.Exists() && !noName {
-				continue
-			}
-			if settled == nil {
-				settled = all.Object().Map()
-			}
-			if settled[key] = ""; noName {
-				delete(settled, key)
-			}
-		}
-		if settled != nil {
-			o = o.With(settled, "metadata", field)
+// withoutNulls writes each null label or annotation as the empty text that Crossplane makes of it.
+func withoutNulls(all object.Value) map[string]any {
+	fields := all.Object().Map()
+	for key, value := range fields {
+		if value == nil {
+			fields[key] = ""
 		}
 	}
-	return o
+	return fields
 }
 
 // expectValue reports whether a field of an object has a value of the wanted kind. Null is no value, and

@@ -45,10 +45,8 @@ func (p *Program) rank(pos token.Pos) rank {
 	if r := rankByFile(pos); r != ownLine {
 		return r
 	}
-	for _, file := range p.files {
-		if file.Filename == pos.Filename() {
-			return rankInFile(file, pos.Offset())
-		}
+	if file := p.fileOf(pos); file != nil {
+		return rankInFile(file, pos.Offset())
 	}
 	return imported
 }
