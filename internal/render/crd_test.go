@@ -68,7 +68,7 @@ func getCRD(t *testing.T) []byte {
 		&ast.Package{Name: ast.NewIdent("v1")},
 		&ast.Field{Label: ast.NewIdent("#Queue"), Value: &ast.StructLit{Elts: schema.Decls[len(schema.Preamble()):]}},
 	}}
-	if err := astutil.Sanitize(file); err != nil {
+	if err := astutil.SanitizeFiles([]*ast.File{file}); err != nil {
 		t.Fatal(err)
 	}
 	text, err := format.Node(file, format.Simplify())
