@@ -6,6 +6,10 @@ install = hack/install-tools.sh $(TOOLS)
 # The build tags of the suites that need more than Go.
 TAGS = sources,browser,crossplane,e2e,dist,bench
 
+# The released commits. What each of them has composed must carry on under this one.
+RELEASES = 9bee1c8bc8deb791ad55f6ae9d2f9f73df153a14
+released = $(RELEASES:%=$(TOOLS)/releases/%)
+
 .PHONY: build test test-race lint test-sources test-browser test-render e2e bench
 
 build:
@@ -40,12 +44,17 @@ test-render:
 
 # Against a real Kubernetes API server and Crossplane. It has no network, so everything is built first.
 # Choose tests with RUN=PATTERN.
-e2e:
+e2e: $(released)
 	$(install) kubernetes crossplane registry cue
 	go build -o bin/e2e/function-cuegraph .
 	go test -c -tags e2e -o bin/e2e/e2e.test ./test/e2e
-	FUNCTION_CUEGRAPH_BINARY=$(CURDIR)/bin/e2e/function-cuegraph hack/control-plane.sh $(TOOLS)/bin \
-		bin/e2e/e2e.test -test.v -test.parallel 8 -test.timeout 15m -test.run '$(RUN)'
+	FUNCTION_CUEGRAPH_BINARY=$(CURDIR)/bin/e2e/function-cuegraph FUNCTION_CUEGRAPH_RELEASES="$(released)" hack/control-plane.sh $(TOOLS)/bin \
+		bin/e2e/e2e.test -test.v -test.parallel 16 -test.timeout 15m -test.run '$(RUN)'
+
+# The binary of a commit, built from the repository's history.
+$(TOOLS)/releases/%:
+	git cat-file -e $* || git fetch origin $*
+	dir=$$(mktemp -d) && trap 'rm -rf "$$dir"' EXIT && git archive $* | tar -x -C "$$dir" && go build -C "$$dir" -o $(abspath $@) .
 
 # The figures in docs/performance.md. Linux only. Choose some with RUN=PATTERN.
 bench:

@@ -72,33 +72,3 @@ func checkSchema(t *testing.T, e harness.Example) {
 		t.Errorf("%s gives status %d: %v", c.bad, status, answer.Map())
 	}
 }
-
-// awaitReady plays the controllers of what an XR composes, until the XR is ready.
-func awaitReady(t *testing.T, id object.Identity) {
-	t.Helper()
-	await(t, id, "ready", func(xr object.Object) bool {
-		for ref := range xr.Get("spec", "crossplane", "resourceRefs").Items() {
-			composed := object.Identity{APIVersion: ref.Get("apiVersion").Text(), Kind: ref.Get("kind").Text(), Namespace: id.Namespace, Name: ref.Get("name").Text()}
-			if composed.APIVersion == "v1" || strings.HasSuffix(composed.Kind, "Usage") {
-				continue
-			}
-			if live := get(t, composed); live != nil && !live.Get("status", "conditions").Exists() && healthyStatus(live) != "" {
-				setStatus(t, composed, healthyStatus(live))
-			}
-		}
-		return strings.HasPrefix(condition(xr, "Ready"), "True") && strings.HasPrefix(condition(xr, "GraphReady"), "True")
-	})
-}
-
-func healthyStatus(live object.Object) string {
-	switch id := live.Identity(); {
-	case id.Kind == "Deployment":
-		return fmt.Sprintf("{observedGeneration: %v, replicas: %v, updatedReplicas: %[2]v, readyReplicas: %[2]v, availableReplicas: %[2]v, conditions: [{type: Available, status: 'True'}]}",
-			live.Get("metadata", "generation").Any(), live.Get("spec", "replicas").Any())
-	case id.Kind == "Job":
-		return "{succeeded: 1, startTime: '2030-01-01T00:00:00Z', completionTime: '2030-01-01T00:01:00Z', conditions: [{type: SuccessCriteriaMet, status: 'True'}, {type: Complete, status: 'True'}]}"
-	case id.APIVersion == ec2:
-		return "{atProvider: {id: id-" + id.Name + "}, conditions: [{type: Ready, status: 'True'}]}"
-	}
-	return ""
-}

@@ -24,6 +24,8 @@ import (
 // patience is how long anything may take. The garbage collector alone needs most of a minute for a new kind.
 const patience = 3 * time.Minute
 
+const apiServer = "https://127.0.0.1:6443"
+
 // client speaks to the API server of hack/control-plane.sh as its administrator. Polling with kubectl
 // would take more processor time than the control plane does.
 var client = sync.OnceValues(func() (*http.Client, error) {
@@ -63,7 +65,7 @@ func send(t *testing.T, method, path, contentType string, body object.Object) (i
 	if body != nil {
 		data, _ = json.Marshal(body.Map())
 	}
-	req, _ := http.NewRequest(method, "https://127.0.0.1:6443"+path, bytes.NewReader(data))
+	req, _ := http.NewRequest(method, apiServer+path, bytes.NewReader(data))
 	req.Header.Set("Content-Type", contentType)
 	rsp, err := c.Do(req)
 	if err != nil {
@@ -125,23 +127,25 @@ func list(t *testing.T, id object.Identity) (items []object.Object) {
 	return items
 }
 
-func mergePatch(t *testing.T, path, text string) {
+func mergePatch(t *testing.T, path, text string) object.Object {
 	t.Helper()
-	if status, answer := send(t, http.MethodPatch, path+"?fieldManager=controller", "application/merge-patch+json", harness.Objects(t, text)[0]); status != http.StatusOK {
+	status, answer := send(t, http.MethodPatch, path+"?fieldManager=controller", "application/merge-patch+json", harness.Objects(t, text)[0])
+	if status != http.StatusOK {
 		t.Fatalf("patching %s: %s", path, answer.Get("message").Text())
 	}
+	return answer
 }
 
-func patch(t *testing.T, id object.Identity, text string) {
+func patch(t *testing.T, id object.Identity, text string) object.Object {
 	t.Helper()
-	mergePatch(t, pathOf(id), text)
+	return mergePatch(t, pathOf(id), text)
 }
 
 // setStatus does a controller's part, once the object exists.
-func setStatus(t *testing.T, id object.Identity, status string) {
+func setStatus(t *testing.T, id object.Identity, status string) object.Object {
 	t.Helper()
 	awaitExists(t, id)
-	mergePatch(t, pathOf(id)+"/status", "status: "+status)
+	return mergePatch(t, pathOf(id)+"/status", "status: "+status)
 }
 
 func remove(t *testing.T, id object.Identity) {

@@ -14,7 +14,9 @@ import (
 )
 
 func faultsDeleteNothing(t *testing.T) {
-	s := start(t, chain)
+	fn := newFunction(t)
+	fn.start()
+	s := fn.compose(t, chain)
 	s.makeReady("a", "b", "c")
 	s.awaitGraph("True Ready")
 
@@ -41,33 +43,26 @@ func faultsDeleteNothing(t *testing.T) {
 	patch(t, s.xr, "spec: {size: 1}")
 	mended("after invalid input")
 
-	configMap := get(t, s.object("v1", "ConfigMap", "module"))
-	remove(t, configMap.Identity())
+	remove(t, s.object("v1", "ConfigMap", "module"))
 	awaitCondition(t, s.xr, "ModuleResolved", "False NotFound")
 	s.setModule(chain)
 	mended("after the ConfigMap's removal")
 
-	dir, registry := t.TempDir(), harness.StartRegistry(t)
-	files := map[string]string{"cue.mod/module.cue": "module: \"example.org/chain@v0\"\nlanguage: version: \"v0.15.0\"\nsource: kind: \"self\""}
-	for name, text := range configMap.Get("data").Fields() {
-		files[name] = text.Text()
-	}
-	harness.WriteFiles(t, dir, files)
-	registry.Publish(t, dir, "v0.1.0")
-	s.setSteps("Stack", "cueRef: {type: oci, ref: '"+registry.Address+"/example.org/chain:v0.1.0'}")
-	awaitCondition(t, s.xr, "ModuleResolved", "example.org/chain")
+	registry := harness.StartRegistry(t)
+	s.setSteps("Stack", publish(t, registry, chain))
+	awaitCondition(t, s.xr, "ModuleResolved", "example.org/module")
 	registry.Stop()
 	awaitCondition(t, s.xr, "ModuleResolved", "True Stale")
 	unchanged("with the registry down")
 
-	server.restart()
+	fn.restart()
 	unchanged("after a restart with the registry down")
 	awaitCondition(t, s.xr, "ModuleResolved", "True Stale")
 
-	if err := os.RemoveAll(server.cacheDir); err != nil {
+	if err := os.RemoveAll(fn.cacheDir); err != nil {
 		t.Fatal(err)
 	}
-	server.restart()
+	fn.restart()
 	awaitCondition(t, s.xr, "ModuleResolved", "False Unreachable")
 	unchanged("after a restart with the registry down and no cache")
 	remove(t, s.xr)
@@ -170,7 +165,7 @@ graph: nodes: a: #Part & {#name: "a", object: spec: value: %s}`, selector, use)
 	expect(reads("", "1")+"\ngraph: violations: [{message: \"\\(_value) is weak\"}]", "GraphRendered", "(hidden) is weak")
 
 	await(t, s.xr, "the subject of an event", func(object.Object) bool { return strings.Contains(fmt.Sprint(s.events()), "is weak") })
-	if all := fmt.Sprint(seen, s.events(), server.oldLogs, server.Log()); strings.Contains(all, value) || strings.Contains(all, encoded) {
+	if all := fmt.Sprint(seen, s.events(), server.Log()); strings.Contains(all, value) || strings.Contains(all, encoded) {
 		t.Errorf("the secret shows in:\n%s", all)
 	}
 }

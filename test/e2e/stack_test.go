@@ -6,8 +6,8 @@ package e2e
 
 import (
 	"fmt"
+	"net/http"
 	"os"
-	"os/exec"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -23,61 +23,62 @@ const (
 	interval = 3 * time.Second
 )
 
-// function is the one server that Crossplane calls.
-type function struct {
-	*harness.Server
-	// owner is the test that outlives every restart.
-	owner    *testing.T
-	cacheDir string
-	oldLogs  string
-}
-
-func (f *function) start() {
-	cmd := exec.Command(harness.Binary(f.owner), "--debug", "--metrics-address=", "--address="+os.Getenv("FUNCTION_ADDRESS"), "--resolve-interval="+interval.String())
-	cmd.Env = append(os.Environ(), "PEQUOD_CACHE_DIR="+f.cacheDir)
-	f.Server = harness.StartCommand(f.owner, cmd)
-}
-
-func (f *function) restart() {
-	f.Kill()
-	f.oldLogs += f.Log()
-	f.start()
-}
-
+// server is the function that a stack calls, unless its test has one of its own.
 var server *function
 
 func TestControlPlane(t *testing.T) {
-	server = &function{owner: t, cacheDir: t.TempDir()}
+	server = &function{name: os.Getenv("FUNCTION_NAME"), address: os.Getenv("FUNCTION_ADDRESS"), owner: t, cacheDir: t.TempDir()}
 	server.start()
 	apply(t, harness.ProjectFile(t, "test/e2e/testdata/xrds.yaml"))
+	// In a group of its own, so that the example's XR cannot select a stack's Composition.
+	apply(t, strings.ReplaceAll(harness.ProjectFile(t, "example/webapp/xrd.yaml"), "platform.example.org", "test.example.org"))
 	for kind, scope := range map[string]string{"Part": "Namespaced", "ClusterPart": "Cluster"} {
 		defineKind(t, group, kind, scope)
 	}
 
-	// This one restarts the function, so it runs alone.
-	t.Run("faults delete nothing", faultsDeleteNothing)
-	for name, test := range map[string]func(*testing.T){
-		"ordered deletion of an XR":      orderedDeletionOfAnXR,
-		"ordered deletion across scopes": orderedDeletionAcrossScopes,
-		"ordered deletion of nodes":      orderedDeletionOfNodes,
-		"three levels come up in order":  threeLevelsComeUpInOrder,
-		"a value flows and vanishes":     aValueFlowsAndVanishes,
-		"holding changes nothing":        holdingChangesNothing,
-		"dropping and renaming":          droppingAndRenaming,
-		"a guard outlives an outage":     aGuardOutlivesAnOutage,
-		"a create node stays":            aCreateNodeStays,
-		"a settled XR is quiet":          aSettledXRIsQuiet,
-		"secrets stay secret":            secretsStaySecret,
-		"requirements":                   requirements,
-		"a claim":                        aClaim,
-		"two steps":                      twoSteps,
-		"taking over":                    takingOver,
-		"examples":                       examples,
-		"the tutorial":                   tutorial,
+	// The longest come first.
+	for _, test := range []struct {
+		name string
+		run  func(*testing.T)
+	}{
+		{"a long chain", aLongChain},
+		{"faults delete nothing", faultsDeleteNothing},
+		{"shipping webapp", shippingWebApp},
+		{"shipping with replace", shippingWithReplace},
+		{"upgrading", upgrading},
+		{"ordered deletion of an XR", orderedDeletionOfAnXR},
+		{"ordered deletion across scopes", orderedDeletionAcrossScopes},
+		{"ordered deletion of nodes", orderedDeletionOfNodes},
+		{"protecting a node that leaves", protectingANodeThatLeaves},
+		{"protecting a node that stays", protectingANodeThatStays},
+		{"holding an adopted object", holdingAnAdoptedObject},
+		{"two replicas and a moved tag", twoReplicasAndAMovedTag},
+		{"three levels come up in order", threeLevelsComeUpInOrder},
+		{"a value flows and vanishes", aValueFlowsAndVanishes},
+		{"holding changes nothing", holdingChangesNothing},
+		{"dropping and renaming", droppingAndRenaming},
+		{"renaming a generated name", renamingAGeneratedName},
+		{"a guard outlives an outage", aGuardOutlivesAnOutage},
+		{"a status prunes nothing", aStatusPrunesNothing},
+		{"a create node stays", aCreateNodeStays},
+		{"a settled XR is quiet", aSettledXRIsQuiet},
+		{"records are written once", recordsAreWrittenOnce},
+		{"records tell nothing of a secret", recordsTellNothingOfASecret},
+		{"a refused update", aRefusedUpdate},
+		{"only a change holds back", onlyAChangeHoldsBack},
+		{"a nested error reaches the top", aNestedErrorReachesTheTop},
+		{"a new child is not ready", aNewChildIsNotReady},
+		{"secrets stay secret", secretsStaySecret},
+		{"requirements", requirements},
+		{"a claim", aClaim},
+		{"two steps", twoSteps},
+		{"taking over", takingOver},
+		{"examples", examples},
+		{"the tutorial", tutorial},
 	} {
-		t.Run(name, func(t *testing.T) {
+		t.Run(test.name, func(t *testing.T) {
 			t.Parallel()
-			test(t)
+			test.run(t)
 		})
 	}
 }
@@ -104,25 +105,46 @@ type stack struct {
 	*testing.T
 	name string
 	xr   object.Identity
+	fn   *function
 }
 
 var stacks atomic.Int32
 
-func newStack(t *testing.T) *stack {
-	s := &stack{T: t, name: fmt.Sprint("stack", stacks.Add(1))}
+func newStack(t *testing.T) *stack { return server.newStack(t) }
+
+func (f *function) newStack(t *testing.T) *stack {
+	s := &stack{T: t, name: fmt.Sprint("stack", stacks.Add(1)), fn: f}
+	t.Cleanup(func() {
+		if s.xr.Name != "" { // Its reconciles would slow the other tests. It may be gone.
+			send(t, http.MethodPatch, pathOf(s.xr), "application/merge-patch+json", object.Object{}.With("true", "metadata", "annotations", "crossplane.io/paused"))
+		}
+	})
 	apply(t, "{apiVersion: v1, kind: Namespace, metadata: {name: "+s.name+"}}")
 	return s
 }
 
-// setModule replaces the module. In it, (#Part & {#name: "x"}) is a node for the Part x.
-func (s *stack) setModule(text string) {
-	apply(s.T, fmt.Sprintf("{apiVersion: v1, kind: ConfigMap, metadata: {name: module, namespace: %s}, data: {main.cue: %q, part.cue: %q}}", s.name, text, `
+// partDefinition is in each module: (#Part & {#name: "x"}) is a node for the Part x.
+const partDefinition = `
 #Part: {
 	#name: string
 	object: {apiVersion: "test.example.org/v1", kind: "Part", metadata: name: #name, spec: {...}}
 	readyWhen: *{type: "auto"} | _
 	...
-}`))
+}`
+
+// setModule replaces the module.
+func (s *stack) setModule(text string) {
+	apply(s.T, fmt.Sprintf("{apiVersion: v1, kind: ConfigMap, metadata: {name: module, namespace: %s}, data: {main.cue: %q, part.cue: %q}}", s.name, text, partDefinition))
+}
+
+// publish pushes a module, always to the same tag, and returns the step's field that names it.
+func publish(t *testing.T, registry *harness.Registry, text string) string {
+	registry.Publish(t, harness.WriteFiles(t, t.TempDir(), map[string]string{
+		"cue.mod/module.cue": "module: \"example.org/module@v0\"\nlanguage: version: \"v0.15.0\"\nsource: kind: \"self\"",
+		"main.cue":           text,
+		"part.cue":           partDefinition,
+	}), "v0.1.0")
+	return "cueRef: {type: oci, ref: '" + registry.Address + "/example.org/module:v0.1.0'}"
 }
 
 func (s *stack) fromConfigMap() string {
@@ -130,15 +152,17 @@ func (s *stack) fromConfigMap() string {
 }
 
 // setSteps replaces the Composition. Each step is the fields of an input's spec.
-func (s *stack) setSteps(kind string, steps ...string) {
+func (s *stack) setSteps(kind string, steps ...string) { s.setPipeline(group, kind, steps...) }
+
+func (s *stack) setPipeline(apiVersion, kind string, steps ...string) {
 	var pipeline []string
 	for i, spec := range steps {
 		pipeline = append(pipeline, fmt.Sprintf(
-			"{step: step%d, functionRef: {name: function-cuegraph}, input: {apiVersion: cuegraph.fn.crossplane.io/v1beta1, kind: Input, spec: {%s}}}", i, spec))
+			"{step: step%d, functionRef: {name: %s}, input: {apiVersion: cuegraph.fn.crossplane.io/v1beta1, kind: Input, spec: {%s}}}", i, s.fn.name, spec))
 	}
 	apply(s.T, fmt.Sprintf(
 		"{apiVersion: apiextensions.crossplane.io/v1, kind: Composition, metadata: {name: %s}, spec: {compositeTypeRef: {apiVersion: %s, kind: %s}, mode: Pipeline, pipeline: [%s]}}",
-		s.name, group, kind, strings.Join(pipeline, ", ")))
+		s.name, apiVersion, kind, strings.Join(pipeline, ", ")))
 }
 
 // create creates the namespaced XR.
@@ -147,12 +171,37 @@ func (s *stack) create() {
 }
 
 // start creates a namespaced XR for a module.
-func start(t *testing.T, module string) *stack {
-	s := newStack(t)
+func start(t *testing.T, module string) *stack { return server.compose(t, module) }
+
+func (f *function) compose(t *testing.T, module string) *stack {
+	s := f.newStack(t)
 	s.setModule(module)
 	s.setSteps("Stack", s.fromConfigMap())
 	s.create()
 	return s
+}
+
+// composeWebApp creates an XR of embedded:webapp, whose application is the Deployment "app".
+func (f *function) composeWebApp(t *testing.T) *stack {
+	const apiVersion = "test.example.org/v1alpha1"
+	s := f.newStack(t)
+	s.setPipeline(apiVersion, "WebApp", "cueRef: {type: embedded, ref: webapp}")
+	s.setPassword("first")
+	s.xr = apply(t, fmt.Sprintf(`
+apiVersion: %s
+kind: WebApp
+metadata: {name: app, namespace: %s}
+spec: {image: "app:1", migrate: [migrate], database: {passwordSecret: password}, crossplane: {compositionRef: {name: %[2]s}}}`, apiVersion, s.name))
+	return s
+}
+
+func (s *stack) setPassword(value string) {
+	apply(s.T, fmt.Sprintf("{apiVersion: v1, kind: Secret, metadata: {name: password, namespace: %s}, stringData: {password: %s}}", s.name, value))
+}
+
+// annotate sets one of the function's annotations on the XR.
+func (s *stack) annotate(name, value string) {
+	patch(s.T, s.xr, fmt.Sprintf("metadata: {annotations: {cuegraph.fn.crossplane.io/%s: %q}}", name, value))
 }
 
 func (s *stack) object(apiVersion, kind, name string) object.Identity {
@@ -181,7 +230,7 @@ func (s *stack) awaitGraph(want string) object.Object {
 // seen all that the test did before. It is what makes "nothing happened" mean something.
 func (s *stack) reconciles() {
 	s.Helper()
-	calls := func() int { return strings.Count(server.Log(), fmt.Sprintf(`"xr":%q`, s.xr.String())) }
+	calls := func() int { return strings.Count(s.fn.Log(), fmt.Sprintf(`"xr":%q`, s.xr.String())) }
 	for range 2 {
 		time.Sleep(interval / 2) // Past the further calls of one reconcile.
 		before := calls()

@@ -13,7 +13,7 @@ spec:
       openAPIV3Schema:
         type: object
         properties:
-          spec: {type: object, properties: {size: {type: integer}}}
+          spec: {type: object, properties: {size: {type: integer}, image: {type: string}}}
           status: {type: object, properties: {value: {type: string}}}
 ---
 apiVersion: apiextensions.crossplane.io/v2
@@ -51,3 +51,18 @@ spec:
         properties:
           spec: {type: object, properties: {size: {type: integer}}}
           status: {type: object, properties: {value: {type: string}}}
+---
+# It has no Composition, so it never turns ready.
+apiVersion: apiextensions.crossplane.io/v2
+kind: CompositeResourceDefinition
+metadata: {name: barestacks.test.example.org}
+spec:
+  group: test.example.org
+  names: {kind: BareStack, plural: barestacks}
+  scope: Namespaced
+  versions:
+  - name: v1
+    served: true
+    referenceable: true
+    schema:
+      openAPIV3Schema: {type: object}
