@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"cuelang.org/go/cue/ast"
-	"cuelang.org/go/cue/format"
 	"cuelang.org/go/cue/token"
 )
 
@@ -62,6 +61,10 @@ func (v *Value) addField(t Term, field *ast.Field) {
 		d.name, _, _ = ast.LabelName(field.Label)
 	}
 	v.declare(d)
+	if slices.ContainsFunc(field.Attrs, func(a *ast.Attribute) bool { return a.Name() == "embed" }) {
+		d.Syntax = &ast.BadExpr{From: field.Pos()}
+		v.declare(d)
+	}
 }
 
 func (v *Value) declare(d declaration) {
@@ -160,8 +163,7 @@ func (v *Value) Members() []Member {
 		}
 		id := identity{label: d.name}
 		if d.key != nil {
-			text, _ := format.Node(d.field.Label) // It only fails for syntax that no parser gives.
-			id = identity{"(" + string(text), d.scope.turn()}
+			id = identity{"(" + source(d.field.Label), d.scope.turn()}
 		}
 		if i, ok := index[id]; ok && !d.element {
 			groups[i] = append(groups[i], d)

@@ -1,6 +1,6 @@
 // Package resolve tells from a module's syntax what its references stand for.
 //
-// It evaluates nothing, so what it says holds for every XR and for branches that none takes.
+// It does not evaluate the module, so what it says holds for every XR and for branches that none takes.
 package resolve
 
 import (

@@ -147,7 +147,7 @@ func (s *Sketch) target(reference ast.Node, in *scope) *Value {
 		return s.packageValue(d.Package)
 	case d.Kind == TopLevel || d.Kind == Undeclared:
 		return s.packageValue(d.Package).Field(d.Name)
-	case declaring == nil:
+	case declaring == nil || d.Name == "":
 		return nil
 	case d.Kind == Field:
 		return declaring.value.Field(d.Name)

@@ -33,7 +33,7 @@ type Value struct {
 // A Term is one conjunct or alternative of a Value, with references followed.
 type Term struct {
 	// Syntax is a literal, a builtin, a call or an operation. It is nil if the term is Filled, and
-	// a BadExpr where a recursive template was followed no further.
+	// a BadExpr for an embedded file, or where a recursive template was followed no further.
 	Syntax ast.Node
 	// Filled is the path of a value that the function fills in.
 	Filled Path

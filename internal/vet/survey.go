@@ -49,6 +49,13 @@ var surveyTask = worker.Define("vet", func(p *render.Program, options surveyOpti
 			s.Outline.Err = reason.Errorf(reason.ModuleInvalid, "the module reads what its input's schema does not allow: %s. Correct the name, or declare the field", reason.List(problems, "; "))
 		}
 	}
+	switch err := p.CheckSchemas(); {
+	case err == nil:
+	case options.Outline:
+		s.Outline.Err = err
+	default: // An XR that needs the reference has the error.
+		s.Warnings = append(slices.Clip(s.Warnings), err.Message)
+	}
 	for _, check := range []func() []Hint{x.droppedNodes, x.resetFields, x.misspeltFields, x.eagerGuards, x.firstMatches, x.quotients, x.undeclaredStatus} {
 		s.Hints = append(s.Hints, check()...)
 	}

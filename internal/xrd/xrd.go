@@ -59,6 +59,9 @@ func generate(p *render.Program, o Options) (Definition, error) {
 	if err != nil {
 		return Definition{}, err
 	}
+	if err := p.CheckSchemas(); err != nil {
+		return Definition{}, err
+	}
 	w := &walker{index: newIndex(p), root: p.Root(), shared: map[token.Pos]bool{}}
 	spec, err := w.specSchema(p, api, o)
 	if err != nil {
