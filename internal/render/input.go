@@ -70,32 +70,6 @@ type inputCheck struct {
 	derived []Rejection
 }
 
-// excuse keeps the XR from being blamed where the schema refers to something that no XR could bring about.
-func (c *inputCheck) excuse(p *problem) {
-	if len(p.path) == 0 || p.path[0] != Input || c.reported[pathKey(p.path[1:])] {
-		return
-	}
-	for _, err := range p.errs {
-		if r, place, found := c.failedReference(err); found && c.isBroken(r, err) {
-			c.removed[pathKey(p.path[1:])], c.reported[pathKey(p.path[1:])] = true, true
-			mistake := withPlaces("the input's schema reads "+r.String(), place) + ", which is not there. Correct the reference"
-			if !slices.Contains(c.mistakes, mistake) {
-				c.mistakes = append(c.mistakes, mistake)
-			}
-			return
-		}
-	}
-}
-
-// isBroken reports whether a failed reference is written out in full, and leads into a definition or a package.
-func (c *inputCheck) isBroken(r Reference, err errors.Error) bool {
-	_, isImport := r.Ident.Node.(*ast.ImportSpec)
-	isFixed := isImport || (c.names.global[r.Ident] && isDefinition(r.Ident.Name))
-	// failedReference gives a computed step the name that it had, and no syntax.
-	return isFixed && !slices.ContainsFunc(r.Steps, func(s Step) bool { return !s.Named || s.Node == nil }) &&
-		slices.ContainsFunc(causes(err), func(cause errors.Error) bool { return formatHas(cause, "undefined field") })
-}
-
 func (c *inputCheck) judge(p *problem) {
 	if len(p.path) == 0 || p.path[0] != Input {
 		return

@@ -54,6 +54,8 @@ type names struct {
 	dynamicRoot bool
 	// opaque says that top-level fields can be declared or reached without their names appearing.
 	opaque bool
+	// brokenInInput is found when an input is first refused.
+	brokenInInput *[]resolve.Broken
 }
 
 func findNames(files []*ast.File) *names {

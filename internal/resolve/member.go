@@ -68,12 +68,13 @@ func (v *Value) addField(t Term, field *ast.Field) {
 }
 
 func (v *Value) declare(d declaration) {
-	v.declared, v.members = append(v.declared, d), nil
+	v.sketch.spend()
+	v.declared, v.members = append(v.declared, &d), nil
 	if v.named == nil {
-		v.named, v.fields = map[string][]declaration{}, map[string]*Value{}
+		v.named, v.fields = map[string][]*declaration{}, map[string]*Value{}
 	}
 	if d.name != "" || d.constrains() {
-		v.named[d.name] = append(v.named[d.name], d)
+		v.named[d.name] = append(v.named[d.name], &d)
 		delete(v.fields, d.name)
 	}
 }
@@ -89,14 +90,14 @@ func (v *Value) Field(name string) *Value {
 	}
 	declared := v.named[name]
 	if len(declared) == 0 && !isHidden(name) {
-		declared = slices.DeleteFunc(slices.Clone(v.declared), func(d declaration) bool { return d.key == nil })
+		declared = slices.DeleteFunc(slices.Clone(v.declared), func(d *declaration) bool { return d.key == nil })
 	}
 	field := v.member(declared, v.sketch.constant(name), !isHidden(name))
 	if !isHidden(name) {
 		field.parts = append(field.parts, v.unlisted(name)...)
 	}
 	if v.fields == nil {
-		v.named, v.fields = map[string][]declaration{}, map[string]*Value{}
+		v.named, v.fields = map[string][]*declaration{}, map[string]*Value{}
 	}
 	v.fields[name] = field
 	return field
@@ -105,12 +106,13 @@ func (v *Value) Field(name string) *Value {
 func isHidden(name string) bool { return strings.HasPrefix(name, "_") || strings.HasPrefix(name, "#") }
 
 // member returns the value of some declarations, with v's constraints if they apply.
-func (v *Value) member(declared []declaration, key *Value, constrained bool) *Value {
+func (v *Value) member(declared []*declaration, key *Value, constrained bool) *Value {
 	m := &Value{sketch: v.sketch, parent: v}
 	if constrained {
 		declared = slices.Concat(declared, v.named[""])
 	}
-	for _, d := range declared {
+	for _, each := range declared {
+		d := *each
 		if d.value != nil {
 			for _, part := range d.value.parts {
 				part.When = d.under(part.When...).When
@@ -155,7 +157,7 @@ func (v *Value) Members() []Member {
 		label string
 		turn  *scope
 	}
-	var groups [][]declaration
+	var groups [][]*declaration
 	index := map[identity]int{}
 	for _, d := range v.declared {
 		if d.constrains() || d.Optional || (d.field != nil && isHiddenLabel(d.field.Label)) {
@@ -168,7 +170,7 @@ func (v *Value) Members() []Member {
 		if i, ok := index[id]; ok && !d.element {
 			groups[i] = append(groups[i], d)
 		} else {
-			index[id], groups = len(groups), append(groups, []declaration{d})
+			index[id], groups = len(groups), append(groups, []*declaration{d})
 		}
 	}
 
@@ -184,10 +186,11 @@ func (v *Value) Members() []Member {
 			m.Value = v.member(group, m.Key, true)
 		}
 		for _, d := range group {
+			source := d.Term
 			if d.value != nil && len(d.value.parts) > 0 {
-				d.Syntax = d.value.parts[0].Syntax
+				source.Syntax = d.value.parts[0].Syntax
 			}
-			m.Sources = append(m.Sources, d.Term)
+			m.Sources = append(m.Sources, source)
 		}
 		members = append(members, m)
 	}

@@ -12,16 +12,17 @@ import (
 )
 
 // maxTerms bounds the work on a module whose templates and loops multiply.
-const maxTerms = 300_000
+const maxTerms = 120_000
 
 // A Sketch is the Values of one module. It is not safe for concurrent use.
 type Sketch struct {
-	names    *Names
-	packages map[*Package]*Value
-	values   map[instance]*Value
-	followed map[instance]*Value
-	uses     map[ast.Node][]*Value
-	spent    int
+	names     *Names
+	packages  map[*Package]*Value
+	values    map[instance]*Value
+	followed  map[instance]*Value
+	uses      map[ast.Node][]*Value
+	constants map[string]*Value
+	spent     int
 }
 
 // An instance is an expression in one use of the template or turn of the loop that it stands in.
@@ -32,7 +33,10 @@ type instance struct {
 
 // NewSketch returns the sketch of a module.
 func NewSketch(names *Names) *Sketch {
-	return &Sketch{names: names, packages: map[*Package]*Value{}, values: map[instance]*Value{}, followed: map[instance]*Value{}, uses: map[ast.Node][]*Value{}}
+	return &Sketch{
+		names: names, packages: map[*Package]*Value{}, constants: map[string]*Value{},
+		values: map[instance]*Value{}, followed: map[instance]*Value{}, uses: map[ast.Node][]*Value{},
+	}
 }
 
 // Root returns the value of the module's package.
@@ -74,7 +78,10 @@ func (s *Sketch) eval(syntax ast.Node, in *scope) *Value {
 }
 
 func (s *Sketch) constant(text string) *Value {
-	return &Value{sketch: s, parts: []Term{{Syntax: ast.NewString(text)}}}
+	if s.constants[text] == nil {
+		s.constants[text] = &Value{sketch: s, parts: []Term{{Syntax: ast.NewString(text)}}}
+	}
+	return s.constants[text]
 }
 
 // Operand returns the value of an expression that stands in a term's syntax, outside any struct.

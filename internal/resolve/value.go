@@ -20,8 +20,8 @@ type Value struct {
 
 	begun    bool
 	terms    []Term
-	declared []declaration
-	named    map[string][]declaration
+	declared []*declaration
+	named    map[string][]*declaration
 	included map[inclusion]bool
 	// references and comprehensions wait their turn, since they may read this value's own fields.
 	references, comprehensions []func()
@@ -145,6 +145,7 @@ func (v *Value) Terms() []Term {
 		*queue = (*queue)[1:]
 		next()
 	}
+	v.included, v.references, v.comprehensions = nil, nil, nil
 	return v.terms
 }
 
