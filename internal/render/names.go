@@ -67,8 +67,9 @@ func findNames(files []*ast.File) *names {
 			n.use(ident)
 		}
 		ast.Walk(file, func(node ast.Node) bool {
-			if label, ok := node.(ast.Label); ok {
-				if name, _, err := ast.LabelName(label); err == nil {
+			switch node.(type) {
+			case *ast.Ident, *ast.BasicLit: // LabelName panics on the alias of a value.
+				if name, _, err := ast.LabelName(node.(ast.Label)); err == nil {
 					n.words[name] = true
 				}
 			}

@@ -21,6 +21,8 @@ func Operands(expr ast.Expr, op token.Token) []ast.Expr {
 	switch x := expr.(type) {
 	case *ast.ParenExpr:
 		return Operands(x.X, op)
+	case *ast.Alias:
+		return Operands(x.Expr, op)
 	case *ast.BinaryExpr:
 		if x.Op == op {
 			return append(Operands(x.X, op), Operands(x.Y, op)...)

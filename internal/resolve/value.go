@@ -161,6 +161,9 @@ func (v *Value) add(t Term) {
 	case *ast.ParenExpr:
 		v.add(t.with(x.X))
 	case *ast.Alias:
+		if t.scope != nil { // It names the value that uses the field, and not the field's own.
+			t.scope = &scope{outer: t.scope.outer, node: t.scope.node, value: v, key: t.scope.key}
+		}
 		v.add(t.with(x.Expr))
 	case *ast.PostfixExpr:
 		if x.Op == token.ELLIPSIS {
