@@ -26,6 +26,9 @@ var (
 
 // encodeResponse has the generated code encode all but the objects, and appends those as they are.
 func encodeResponse(req *request, result *engine.Result, ttl time.Duration) ([]byte, error) {
+	if result.TTL > 0 {
+		ttl = min(ttl, result.TTL)
+	}
 	rsp := &fnv1.RunFunctionResponse{
 		Meta:         &fnv1.ResponseMeta{Tag: req.tag, Ttl: durationpb.New(ttl)},
 		Requirements: requirements(result.Requirements, req.knowsResources),
@@ -39,6 +42,9 @@ func encodeResponse(req *request, result *engine.Result, ttl time.Duration) ([]b
 	}
 	for _, warning := range result.Warnings {
 		rsp.Results = append(rsp.Results, event(fnv1.Severity_SEVERITY_WARNING, warning))
+	}
+	for _, notice := range result.Notices {
+		rsp.Results = append(rsp.Results, event(fnv1.Severity_SEVERITY_NORMAL, notice))
 	}
 	if result.Fatal != nil {
 		rsp.Results = append(rsp.Results, event(fnv1.Severity_SEVERITY_FATAL, *result.Fatal))

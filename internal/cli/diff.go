@@ -16,7 +16,7 @@ import (
 
 type diffCmd struct {
 	Arguments []string `arg:"" name:"old new xr" help:"The old module, the new one, and files or directories of XRs. With --observed, there is no old module. ${module}"`
-	FailOn    []string `enum:"create,change,delete,unknown" placeholder:"ACTION" help:"Exit with 1 on any of these: create, change, delete, unknown."`
+	FailOn    []string `enum:"create,change,replace,delete,unknown" placeholder:"ACTION" help:"Exit with 1 on any of these: create, change, replace, delete, unknown. A replacement counts as a deletion too."`
 	Format    string   `enum:"text,json" default:"text" help:"The format: text or json."`
 	sceneFlags
 	schemaFlags
@@ -103,7 +103,11 @@ func (c *diffCmd) report(con *console, results []diff.Result, findings []schemaE
 	}
 
 	for _, action := range c.FailOn {
-		if n := summary.Actions[diff.Action(action)]; n > 0 {
+		n := summary.Actions[diff.Action(action)]
+		if diff.Action(action) == diff.Delete {
+			n += summary.Actions[diff.Replace]
+		}
+		if n > 0 {
 			return fmt.Errorf("--fail-on %s has found %d", action, n)
 		}
 	}
@@ -153,6 +157,9 @@ func printResourceDiff(out stream, r diff.Resource) {
 		c = red
 	}
 	out.printf("  %s %s\n", out.paint(c, string(r.Action)), nameResource(out, r.ID, r.Object))
+	if len(r.After) > 0 {
+		out.printf("    goes out after %s\n", oneLine(strings.Join(r.After, ", ")))
+	}
 	for _, note := range r.Notes {
 		out.printf("    %s\n", oneLine(note))
 	}

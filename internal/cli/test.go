@@ -40,7 +40,9 @@ type caseResult struct {
 	// Result is passed, failed or updated.
 	Result     string            `json:"result"`
 	Mismatches []golden.Mismatch `json:"mismatches,omitempty"`
-	Error      string            `json:"error,omitempty"`
+	// Notes are the mismatches in which only the wording of the function's messages differs.
+	Notes []golden.Mismatch `json:"notes,omitempty"`
+	Error string            `json:"error,omitempty"`
 	// Findings are where the case's objects break their schemas. No expectation has them.
 	Findings []schemaError `json:"findings,omitempty"`
 }
@@ -148,7 +150,15 @@ func (c *testCmd) runCase(ctx context.Context, w *workbench, m source.Resolved, 
 	if err != nil {
 		return err
 	}
-	switch r.Mismatches, err = parsed.Run(ctx, w.engine, m, start); {
+	differences, err := parsed.Run(ctx, w.engine, m, start)
+	for _, d := range differences {
+		if d.Reworded && !c.Update {
+			r.Notes = append(r.Notes, d)
+		} else {
+			r.Mismatches = append(r.Mismatches, d)
+		}
+	}
+	switch {
 	case err != nil:
 		return err
 	case len(r.Mismatches) == 0:
@@ -176,6 +186,9 @@ func (r caseResult) print(out stream) {
 			}
 			out.printf("    %s\n", text)
 		}
+	}
+	for _, n := range r.Notes {
+		out.printf("    note: %s words a message of the function's in another way; --update rewrites it\n", oneLine(n.Section))
 	}
 	for _, f := range r.Findings {
 		out.printf("    %s\n", f)

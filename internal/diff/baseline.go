@@ -67,10 +67,10 @@ func (b *baseline) adopt(result *engine.Result) {
 		b.Observed[id] = graph.Resource{Object: b.created(id, r.Object)}
 	}
 	for _, d := range result.Plan.Nodes {
-		id, o := d.Node.ID, d.Object
+		id, o := d.Node.ID, d.AsCreated(b.placeholder(d.Node.Identity))
 		if d.Node.Waiting() {
 			// In a cluster its values have come. It must be observed, or its deletion would go unseen.
-			b.waiting[id], o = describeWaits(d.Node.Waits), b.placeholder(d.Node.Identity)
+			b.waiting[id] = describeWaits(d.Node.Waits)
 		}
 		if d.Node.Identity.Kind != "" {
 			o = b.created(id, o)

@@ -8,9 +8,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"slices"
-	"strings"
 
 	"github.com/functioncuegraph/function-cuegraph/internal/engine"
 	"github.com/functioncuegraph/function-cuegraph/internal/graph"
@@ -30,6 +28,8 @@ const (
 	Create Action = "create"
 	Change Action = "change"
 	Delete Action = "delete"
+	// Replace is for a new object, after which the old one is deleted.
+	Replace Action = "replace"
 	// Keep is for a resource that stays as it is, although the module has moved on.
 	Keep Action = "keep"
 	// Unknown is for one whose fate depends on a value that is not there.
@@ -56,6 +56,8 @@ type Resource struct {
 	Action Action   `json:"action"`
 	Notes  []string `json:"notes,omitempty"`
 	Fields []Field  `json:"fields,omitempty"`
+	// After has the nodes whose changes must be done before this one goes out.
+	After []string `json:"after,omitempty"`
 }
 
 // Live compares what a module gives with each scene's observed resources.
@@ -70,7 +72,7 @@ func Live(ctx context.Context, e *engine.Engine, m source.Resolved, scenes []off
 // Modules compares what a module gives with what an older one has made of each scene's XR. e must
 // render with pool.
 func Modules(ctx context.Context, pool *worker.Pool, e *engine.Engine, old, m source.Resolved, scenes []offline.Scene) ([]Result, error) {
-	guards, err := vet.DroppedNodes(ctx, pool, old.Module)
+	guards, err := vet.HidingGuards(ctx, pool, old.Module)
 	if err != nil {
 		return nil, fmt.Errorf("the old module: %w", err)
 	}
@@ -118,24 +120,24 @@ func compare(ctx context.Context, e *engine.Engine, m source.Resolved, b baselin
 	}
 	for _, w := range result.Warnings {
 		// How the live objects stand is no difference.
-		if w.Reason != reason.Failed && w.Reason != reason.Timeout {
+		if w.Reason != reason.Failed && w.Reason != reason.Timeout && w.Reason != reason.Kept {
 			r.Warnings = append(r.Warnings, w.Message)
 		}
 	}
 
-	rest := maps.Clone(b.Observed)
+	sequence, lacksFields := order{latest: map[string][]string{}}, false
 	for i := range c.plan.Nodes {
 		d := &c.plan.Nodes[i]
-		delete(rest, d.SentAs)
-		r.add(c.node(d), c.redact)
+		resource := c.node(d)
+		resource.After = sequence.after(d, resource.Action)
+		r.add(resource, c.redact)
+		live, exists := b.Observed[d.SentAs]
+		lacksFields = lacksFields || (exists && !live.Object.Get("metadata", "managedFields").Exists())
 	}
-	for _, id := range slices.Sorted(maps.Keys(rest)) {
-		r.add(c.leftOver(id), c.redact)
+	for _, d := range c.plan.Departures {
+		r.add(c.departure(d), c.redact)
 	}
-	if b.live && slices.ContainsFunc(c.plan.Nodes, func(d graph.Decision) bool {
-		live, ok := b.Observed[d.SentAs]
-		return ok && lastApplied(live.Object) == nil
-	}) {
+	if b.live && lacksFields {
 		r.Warnings = append(r.Warnings, "some live objects have no managedFields of Crossplane's, so a field that the module no longer sets is not shown. Get them with kubectl get --show-managed-fields")
 	}
 	return r
@@ -149,20 +151,24 @@ func (r *Result) add(resource Resource, redact func(string) string) {
 	for i, note := range resource.Notes {
 		resource.Notes[i] = redact(note)
 	}
+	resource.After = slices.Clone(resource.After)
+	for i, id := range resource.After {
+		resource.After[i] = redact(id)
+	}
 	r.Resources = append(r.Resources, resource)
 }
 
 func (c comparison) node(d *graph.Decision) Resource {
 	n := d.Node
-	live, exists := c.Observed[d.SentAs]
+	live, exists := c.Observed[cmp.Or(d.Replaces, d.SentAs)]
 	r := Resource{ID: n.ID, Object: c.name(live.Object.Identity(), n.Identity)}
 	oldWaits, wasWaiting := c.waiting[d.SentAs]
-	if d.SentAs != n.ID {
+	if d.SentAs != n.ID && d.SentAs != "" && !n.Replace {
 		r.Action, r.Notes = Keep, []string{"is the object of the id " + d.SentAs + ", and stays under that id"}
 	}
 
 	switch {
-	case d.Refused(c.XR.Identity().Namespace) && (!exists || live.Object.Identity().Kind != ""):
+	case d.Misnamed && (!exists || live.Object.Identity().Kind != ""):
 		r.Action = Refuse
 		r.Notes = append(r.Notes, d.Notes[0])
 	case exists && n.CreateOnly && (n.Waiting() || wasWaiting):
@@ -175,6 +181,11 @@ func (c comparison) node(d *graph.Decision) Resource {
 	case wasWaiting:
 		r.Action = Unknown
 		r.Notes = append(r.Notes, "its old fields are not known, since they wait for "+oldWaits)
+	case d.Replaces != "":
+		r.Action, r.Fields = Replace, c.fields(live.Object, d.Object)
+		if name := n.Identity.Name; name != "" {
+			r.Notes = append(r.Notes, "the new object is named "+name)
+		}
 	case !exists:
 		r.Action, r.Fields = Create, c.fields(nil, d.Object)
 	default:
@@ -189,19 +200,20 @@ func (c comparison) node(d *graph.Decision) Resource {
 	return r
 }
 
-// leftOver is for an observed resource that is no node's.
-func (c comparison) leftOver(id string) Resource {
-	live := c.Observed[id].Object
-	r := Resource{ID: id, Object: live.Identity().String(), Action: Delete}
-	_, isEarlier := c.Earlier[id]
-	_, stays := c.plan.Desired[id]
-	step := live.Annotation(graph.StepAnnotation)
-	switch retained := slices.Contains(c.plan.Retained, id); {
-	case isEarlier || graph.IsUsageID(id):
-		return Resource{}
-	case retained && strings.EqualFold(c.Step.Get("spec", "prune").Text(), string(graph.PruneNever)):
-		r.Action, r.Notes = Keep, []string{"is no longer in the graph, and held by prune: Never"}
-	case retained:
+// departure is for an observed resource that is no node's.
+func (c comparison) departure(d graph.Departure) Resource {
+	r := Resource{ID: d.ID, Object: d.Object.String(), Action: Delete}
+	step := c.Observed[d.ID].Object.Annotation(graph.StepAnnotation)
+	switch {
+	case d.Fate == graph.Kept:
+		r.Action, r.Notes = Keep, []string{"is " + d.Describe(), "to delete it, annotate the XR with " + graph.AllowDeleteAnnotation + "=" + d.Node}
+	case d.Fate == graph.Retained:
+		r.Action, r.Notes = Keep, []string{"is " + d.Describe()}
+	case d.Fate == graph.Unjudged:
+		r.Action, r.Notes = Unknown, []string{"is " + d.Why + ", and may be deleted after that"}
+	case slices.ContainsFunc(c.plan.Nodes, func(n graph.Decision) bool { return n.Replaces == d.ID }):
+		return Resource{} // It is part of that node's replacement.
+	case d.Fate == graph.Delayed:
 		r.Notes = []string{"is held at first, and goes once the rest of the graph is in place"}
 		if slices.ContainsFunc(c.plan.Nodes, func(d graph.Decision) bool {
 			_, exists := c.Observed[d.SentAs]
@@ -209,8 +221,6 @@ func (c comparison) leftOver(id string) Resource {
 		}) {
 			r.Notes = append(r.Notes, "stays if a new node that still waits turns out to name it")
 		}
-	case stays:
-		r.Action, r.Notes = Unknown, []string{"is held while the graph is undecided, and may be deleted after that"}
 	case step == "":
 		r.Notes = []string{"was not sent by this function, and stays if another step sends it"}
 	case step != c.stepName():

@@ -1,7 +1,6 @@
 package diff
 
 import (
-	"bytes"
 	"fmt"
 	"maps"
 	"reflect"
@@ -28,19 +27,11 @@ type Field struct {
 func (c comparison) fields(observed, want object.Object) []Field {
 	owned := observed
 	if c.live {
-		owned = lastApplied(observed)
+		owned = graph.Applied(observed, graph.FieldManager(c.XR))
 	}
 	w := walker{served: c.live && observed != nil, ownerUnknown: owned == nil, redact: c.redact, redactOld: c.redactOld}
 	w.compare(place{}, modulesPart(observed), modulesPart(owned), modulesPart(want))
 	return w.fields
-}
-
-// lastApplied returns the fields of a live object that Crossplane owns, or nil if it does not say.
-func lastApplied(live object.Object) object.Object {
-	if held := graph.Hold(live); !bytes.Equal(held, graph.WithoutServerFields(live).Sorted()) {
-		return held
-	}
-	return nil
 }
 
 // modulesPart decodes an object, less what Crossplane and this function put there. The name and
@@ -49,11 +40,11 @@ func modulesPart(o object.Object) any {
 	if o == nil {
 		return nil
 	}
-	o = offline.Stored(o)
+	o = graph.Stored(o)
 	metadata := o.Get("metadata").Object().Without("name", "namespace", "generateName", "ownerReferences", "labels", "annotations")
 	for field, ours := range map[string][]string{
 		"labels":      {"crossplane.io/composite", "crossplane.io/claim-name", "crossplane.io/claim-namespace"},
-		"annotations": {offline.ResourceNameAnnotation, graph.StepAnnotation, graph.NodeAnnotation},
+		"annotations": {offline.ResourceNameAnnotation, graph.StepAnnotation, graph.NodeAnnotation, graph.SentAnnotation, graph.RecordAnnotation},
 	} {
 		if rest := o.Get("metadata", field).Object().Without(ours...); len(rest) > 0 {
 			metadata = metadata.With(rest, field)

@@ -12,7 +12,7 @@ type Summary struct {
 
 // Summarise counts the differences in results.
 func Summarise(results []Result) Summary {
-	s := Summary{Actions: map[Action]int{Create: 0, Change: 0, Delete: 0, Keep: 0, Unknown: 0, Refuse: 0}}
+	s := Summary{Actions: map[Action]int{Create: 0, Change: 0, Delete: 0, Replace: 0, Keep: 0, Unknown: 0, Refuse: 0}}
 	for _, r := range results {
 		for _, resource := range r.Resources {
 			s.Actions[resource.Action]++
@@ -30,7 +30,7 @@ func (s Summary) String() string {
 	for _, rare := range []struct {
 		count int
 		what  string
-	}{{s.Actions[Unknown], "unknown"}, {s.Actions[Refuse], "refused"}, {s.Errors, "of the XRs not compared"}} {
+	}{{s.Actions[Replace], "to replace"}, {s.Actions[Unknown], "unknown"}, {s.Actions[Refuse], "refused"}, {s.Errors, "of the XRs not compared"}} {
 		if rare.count > 0 {
 			text += fmt.Sprintf(", %d %s", rare.count, rare.what)
 		}

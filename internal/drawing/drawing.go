@@ -25,7 +25,12 @@ const (
 	Held     State = "held"
 	TimedOut State = "timed out"
 	Failed   State = "failed"
-	// Retained and Deleted are the states of a resource that is no longer in the graph.
+	// Updating, Replacing and ChangeWaits are those of a node whose object the cluster does not have yet.
+	Updating    State = "updating"
+	Replacing   State = "replacing"
+	ChangeWaits State = "change waits"
+	// Kept, Retained and Deleted are those of a resource that is no longer in the graph.
+	Kept     State = "kept"
 	Retained State = "retained"
 	Deleted  State = "deleted"
 	// Outside is that of a dependency that is not a known node.
@@ -72,7 +77,7 @@ func New(result *engine.Result, observed graph.Resources) Drawing {
 		live, exists := observed[decision.SentAs]
 		notes := decision.Notes
 		state := stateOf(decision, exists)
-		if state == Creating {
+		if state == Creating || state == Replacing {
 			notes = nil
 		}
 		add(decision.Node.ID, cmp.Or(live.Object.Identity().String(), decision.Node.Identity.String()), state, notes...)
@@ -101,16 +106,22 @@ func New(result *engine.Result, observed graph.Resources) Drawing {
 		d.Nodes[i].After, d.Nodes[i].Reads = after, reads
 	}
 
+	departures := map[string]graph.Departure{}
+	for _, departure := range plan.Departures {
+		departures[departure.ID] = departure
+	}
 	for _, id := range slices.Sorted(maps.Keys(observed)) {
-		_, wanted := plan.Desired[id]
-		switch object := observed[id].Object.Identity().String(); {
+		departure, hasLeft := departures[id]
+		switch object, note := observed[id].Object.Identity().String(), "is "+departure.Describe(); {
 		case taken[id] || graph.IsUsageID(id):
-		case !wanted:
-			add(id, object, Deleted, "is no longer in the graph")
-		case slices.Contains(plan.Retained, id):
-			add(id, object, Retained, "is no longer in the graph")
-		default:
+		case !hasLeft || departure.Fate == graph.Unjudged:
 			add(id, object, Outside)
+		case departure.Fate == graph.Kept:
+			add(id, object, Kept, note, "to delete it, annotate the XR with "+graph.AllowDeleteAnnotation+"="+departure.Node)
+		case departure.Fate == graph.Pruned || departure.Fate == graph.Foreign:
+			add(id, object, Deleted, note)
+		default:
+			add(id, object, Retained, note)
 		}
 	}
 	d.Notes = redact(slices.Concat(plan.Unsettled, plan.LeftOut))
@@ -123,12 +134,18 @@ func stateOf(d graph.Decision, exists bool) State {
 		return Failed
 	case d.Verdict.State == ready.TimedOut:
 		return TimedOut
+	case d.OutOfTurn:
+		return ChangeWaits
 	case d.Action == graph.Withheld:
 		return Withheld
 	case d.Action == graph.Held && !d.Node.CreateOnly:
 		return Held
 	case d.Verdict.State == ready.Ready:
 		return Ready
+	case d.Replaces != "":
+		return Replacing
+	case exists && d.Changed:
+		return Updating
 	case exists:
 		return NotReady
 	}

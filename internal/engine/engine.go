@@ -75,8 +75,8 @@ type call struct {
 	module    *module.Module
 	// secrets are the secret values that the module has been given.
 	secrets []string
-	// stageStart is when the current stage began.
-	stageStart time.Time
+	// start is when the call began, and stageStart when its current stage did.
+	start, stageStart time.Time
 }
 
 // errUnanswered stops a call until Crossplane has answered its requirements.
@@ -109,11 +109,15 @@ func (c *call) run(ctx context.Context) error {
 	if err := c.readStep(); err != nil {
 		return err
 	}
+	return c.compose(ctx)
+}
 
+func (c *call) compose(ctx context.Context) error {
 	resolved, err := c.resolve(ctx)
 	if c.endStage("resolve"); err != nil {
 		return err
 	}
+	c.state.Stale, c.state.Unconfirmed = resolved.Stale != "", resolved.Movable && resolved.Stale == "" && resolved.LookedUp.Before(c.start)
 	c.reportResolved(resolved)
 
 	g, err := c.render(ctx)
@@ -125,17 +129,24 @@ func (c *call) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if plan.WantsLookup && c.step.ref.Since.IsZero() {
+		// Another replica may have seen the tag move, and have created what this revision would delete.
+		c.result, c.step.ref.Since = &Result{}, c.start
+		return c.compose(ctx)
+	}
 	c.reportPlan(g, plan)
 	c.endStage("plan")
 	return nil
 }
 
 func (e *Engine) newCall(req *Request) *call {
-	c := &call{Engine: e, req: req, result: &Result{}, step: step{name: nameOf(req.Input)}, stageStart: time.Now()}
+	now := time.Now()
+	c := &call{Engine: e, req: req, result: &Result{}, step: step{name: nameOf(req.Input)}, start: now, stageStart: now}
 	c.namespace = req.Composite.Get("metadata", "namespace").Text()
 	allNodes := req.Context.Get(AllNodesKey)
 	c.state = &graph.State{
 		Step:       c.step.annotation(),
+		XR:         req.Composite,
 		Namespace:  c.namespace,
 		Observed:   req.Observed,
 		Desired:    req.Desired,

@@ -16,9 +16,8 @@ type moduleInput struct {
 	fromMetadata []string
 }
 
-func (c *call) gatherInput(reads render.Reads) (moduleInput, error) {
+func (c *call) gatherInput(xr object.Object, reads render.Reads) (moduleInput, error) {
 	in := moduleInput{step: c.step}
-	xr := c.req.Composite
 	part := xr.At(c.step.inputPath)
 	if part.Exists() && part.Kind() != object.Struct {
 		return in, reason.Errorf(reason.InputInvalid,

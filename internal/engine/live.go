@@ -6,18 +6,30 @@ import (
 	"github.com/functioncuegraph/function-cuegraph/internal/render"
 )
 
+// surroundings are the live values that a module can be given.
+type surroundings struct {
+	xr, context object.Object
+	// observed is by the module's own ids.
+	observed graph.Resources
+	answers  map[string]answer
+}
+
 // withLive adds to values what the module reads of the reserved fields, and nothing more. So a change
 // elsewhere, such as to a resourceVersion, leaves the values equal and costs no evaluation.
-func (c *call) withLive(values render.Values, reads render.Selection, renames graph.Renames, answers map[string]answer) render.Values {
+func (c *call) withLive(values render.Values, reads render.Selection, s surroundings) render.Values {
 	if len(reads.Fields) == 0 {
 		return values
 	}
+	values.Sensitive = false
 	view := func(s render.Selection, o object.Object) any {
+		if s.At("metadata").Has("annotations") {
+			o = graph.WithoutRecords(o)
+		}
 		if s.At("metadata").Has("managedFields") {
 			o = o.With(o.Get("metadata").Object().Without("managedFields"), "metadata")
 		}
 		if o.Get("kind").Is("Secret") && o.Identity().IsSecret() {
-			values.Sensitive = true
+			values.Sensitive = values.Sensitive || s.Has("data") || s.Has("stringData") || s.At("metadata").Has("annotations")
 			c.secrets = append(c.secrets, SecretValues(o)...)
 		}
 		return s.Apply(o.Value())
@@ -25,22 +37,18 @@ func (c *call) withLive(values render.Values, reads render.Selection, renames gr
 
 	live := map[string]any{}
 	if reads.Has(render.Composite) {
-		live[render.Composite] = view(reads.At(render.Composite), c.req.Composite)
+		live[render.Composite] = view(reads.At(render.Composite), s.xr)
 	}
 	if reads.Has(render.Context) {
-		live[render.Context] = reads.At(render.Context).Apply(c.req.Context.Value())
+		live[render.Context] = reads.At(render.Context).Apply(s.context.Value())
 	}
 	if reads.Has(render.Required) {
-		live[render.Required] = viewAnswers(answers, reads.At(render.Required), view)
+		live[render.Required] = viewAnswers(s.answers, reads.At(render.Required), view)
 	}
 
-	var visible graph.Resources
-	if reads.Has(render.Observed) || reads.Has(render.Connections) {
-		visible = c.state.Visible(renames)
-	}
 	if reads.Has(render.Observed) {
 		observed, selection := map[string]any{}, reads.At(render.Observed)
-		for id, r := range visible {
+		for id, r := range s.observed {
 			if selection.Has(id) {
 				observed[id] = view(selection.At(id), r.Object)
 			}
@@ -49,8 +57,11 @@ func (c *call) withLive(values render.Values, reads render.Selection, renames gr
 	}
 	if reads.Has(render.Connections) {
 		// The details travel apart, since they need not be text.
-		live[render.Connections], values.Sensitive = map[string]any{}, true
-		values.Connections = c.viewConnections(visible, reads.At(render.Connections))
+		live[render.Connections] = map[string]any{}
+		values.Connections = c.viewConnections(s.observed, reads.At(render.Connections))
+		for _, details := range values.Connections {
+			values.Sensitive = values.Sensitive || len(details) > 0
+		}
 	}
 	values.Live = object.New(live)
 	return values

@@ -16,8 +16,8 @@ import (
 const maxEvaluations = 16
 
 // render evaluates the module until what it reads has settled. An evaluation can change that in two
-// ways: it names requirements, whose answers the next one gets, and it shows renamed nodes, whose
-// objects the next one sees under their new ids.
+// ways: it names requirements, whose answers the next one gets, and it shows which object is each
+// node's, which the next one sees under that node's id.
 func (c *call) render(ctx context.Context) (*graph.Graph, error) {
 	info, err := c.Renderer.Inspect(ctx, c.module)
 	if err != nil {
@@ -29,13 +29,18 @@ func (c *call) render(ctx context.Context) (*graph.Graph, error) {
 	live := info.Reads.Live
 	c.state.Reads = func(id string) bool { return live.At(render.Observed).Has(id) || live.At(render.Connections).Has(id) }
 
-	input, err := c.gatherInput(info.Reads)
+	input, err := c.gatherInput(c.req.Composite, info.Reads)
 	if err != nil {
 		return nil, err
 	}
 	ownRequirements := c.result.Requirements
-	var renames graph.Renames
-	values := c.withLive(input.values, live, renames, nil)
+	readsResources := live.Has(render.Observed) || live.Has(render.Connections)
+	around := surroundings{xr: c.req.Composite, context: c.req.Context}
+	var placement graph.Placement
+	if readsResources {
+		around.observed = c.state.Visible(placement)
+	}
+	values := c.withLive(input.values, live, around)
 
 	for range maxEvaluations {
 		out, err := c.Renderer.Render(ctx, c.module, values)
@@ -48,14 +53,16 @@ func (c *call) render(ctx context.Context) (*graph.Graph, error) {
 		if c.ask(found.selectors...); reason.Of(found.err) == reason.GraphInvalid {
 			return nil, found.err
 		}
-		c.state.Missing = found.missing
-		before := renames
-		if (live.Has(render.Observed) || live.Has(render.Connections)) && len(out.Graph.Nodes) > 0 {
-			renames = c.state.Renames(&out.Graph)
+		c.state.Missing, around.answers = found.missing, found.answers
+		moved := false
+		if readsResources && len(out.Graph.Nodes) > 0 {
+			if now := c.state.Place(&out.Graph); !now.Equal(placement) {
+				placement, around.observed, moved = now, c.state.Visible(now), true
+			}
 		}
 		next := values
-		if len(out.Graph.Requires) > 0 || !maps.Equal(before, renames) {
-			next = c.withLive(input.values, live, renames, found.answers)
+		if len(out.Graph.Requires) > 0 || moved {
+			next = c.withLive(input.values, live, around)
 		}
 		if sameValues(values, next) {
 			if found.err != nil {
@@ -65,7 +72,11 @@ func (c *call) render(ctx context.Context) (*graph.Graph, error) {
 				return nil, input.reject(out.Rejected)
 			}
 			c.result.Values = values
-			return c.judge(out)
+			g, err := c.judge(out)
+			if err != nil {
+				return nil, err
+			}
+			return g, c.gatherEvidence(ctx, info, g, values, found.answers)
 		}
 		values = next
 	}

@@ -22,8 +22,10 @@ func (c *call) ask(selectors ...graph.Selector) {
 
 // An answer is what one of the module's requirements found.
 type answer struct {
+	// key is the selector's.
+	key     string
 	objects []object.Object
-	// list says that it was asked for by labels.
+	// list says that it was asked for by labels. One that must find something is missing until it has, not empty.
 	list bool
 }
 
@@ -73,7 +75,7 @@ func (c *call) find(requires []graph.Requirement) (f findings) {
 		if f.answers == nil {
 			f.answers = map[string]answer{}
 		}
-		f.answers[r.Name] = answer{objects: found, list: s.Name == ""}
+		f.answers[r.Name] = answer{key: s.Key(), objects: found, list: s.Name == "" && (r.Optional || len(found) > 0)}
 	}
 	if len(problems) > 0 {
 		f.err = graph.Invalid(problems)

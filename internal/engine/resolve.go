@@ -17,7 +17,9 @@ import (
 // resolve finds the step's module. Its ConfigMap and its Secret are asked for in one response.
 func (c *call) resolve(ctx context.Context) (source.Resolved, error) {
 	if c.req.Module != nil {
-		return *c.req.Module, nil
+		given := *c.req.Module
+		given.Movable = false // A command has just looked it up.
+		return given, nil
 	}
 	ref, refErr := c.withConfigMap(c.step.ref)
 	credentials, credentialsErr := c.credentials()

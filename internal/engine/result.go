@@ -3,9 +3,12 @@ package engine
 import (
 	"fmt"
 	"maps"
+	"slices"
+	"time"
 
 	"github.com/functioncuegraph/function-cuegraph/internal/graph"
 	"github.com/functioncuegraph/function-cuegraph/internal/object"
+	"github.com/functioncuegraph/function-cuegraph/internal/ready"
 	"github.com/functioncuegraph/function-cuegraph/internal/reason"
 	"github.com/functioncuegraph/function-cuegraph/internal/render"
 	"github.com/functioncuegraph/function-cuegraph/internal/source"
@@ -16,6 +19,8 @@ const (
 	MaxResponseBytes = 4 << 20
 	// maxWarnings is how many warnings a result has. Each becomes an event.
 	maxWarnings = 10
+	// throttledTTL keeps an XR moving while Crossplane's circuit breaker holds back its events.
+	throttledTTL = 5 * time.Second
 )
 
 var conditionTypes = []string{graph.ModuleResolved, graph.GraphRendered, graph.GraphReady}
@@ -31,7 +36,11 @@ type Result struct {
 	// Conditions is empty if the result only asks for its requirements.
 	Conditions []graph.Condition
 	Warnings   []reason.Error
-	Fatal      *reason.Error
+	// Notices become Normal events.
+	Notices []reason.Error
+	Fatal   *reason.Error
+	// TTL, unless zero, is the longest that Crossplane should wait before it calls again.
+	TTL time.Duration
 	// Stale says that the last good content of an unreachable source has served.
 	Stale bool
 
@@ -82,8 +91,31 @@ func (c *call) reportPlan(g *graph.Graph, plan *graph.Plan) {
 	if plan.Reason == reason.Timeout || plan.Reason == reason.Failed {
 		r.Warnings = append([]reason.Error{{Reason: plan.Reason, Message: plan.Message}}, r.Warnings...)
 	}
+	if kept := plan.KeptMessage(); kept != "" {
+		r.Warnings = slices.Insert(r.Warnings, 0, reason.Error{Reason: reason.Kept, Message: kept})
+	}
 	for _, warning := range plan.Warnings {
 		c.warn(reason.GraphInvalid, warning)
+	}
+	c.reportPruned(plan)
+	if plan.Reason != reason.Ready && ready.Throttled(c.req.Composite) {
+		r.TTL = throttledTTL
+	}
+}
+
+// reportPruned gives each resource an event of its own, or where they are many one for all.
+func (c *call) reportPruned(plan *graph.Plan) {
+	var names []string
+	for _, d := range plan.Departures {
+		if d.Fate == graph.Pruned {
+			names = append(names, fmt.Sprintf("%s (%s)", d.Node, d.Object))
+		}
+	}
+	if len(names) > maxWarnings {
+		names = []string{reason.List(names, ", ")}
+	}
+	for _, name := range names {
+		c.result.Notices = append(c.result.Notices, reason.Error{Reason: reason.Pruned, Message: "Pruned " + name})
 	}
 }
 
@@ -121,6 +153,7 @@ func (c *call) fail(err error) {
 	r := c.result
 	r.Fatal = &reason.Error{Reason: reason.Of(err), Message: err.Error()}
 	r.DesiredComposite, r.Desired, r.Context, r.Plan = c.req.DesiredComposite, c.req.Desired, c.req.Context, nil
+	r.Notices = nil
 
 	r.Conditions = r.Conditions[:min(len(r.Conditions), 1)]
 	failed := len(r.Conditions)
@@ -152,6 +185,9 @@ func (c *call) finish() *Result {
 	}
 	for i := range r.Warnings {
 		clean(&r.Warnings[i].Message)
+	}
+	for i := range r.Notices {
+		clean(&r.Notices[i].Message)
 	}
 	if r.Fatal != nil {
 		clean(&r.Fatal.Message)
@@ -188,7 +224,7 @@ func (r *Result) size() int {
 	for _, c := range r.Conditions {
 		size += framing + len(c.Type) + len(c.Reason) + len(c.Message)
 	}
-	for _, w := range r.Warnings {
+	for _, w := range slices.Concat(r.Warnings, r.Notices) {
 		size += framing + len(w.Reason) + len(w.Message)
 	}
 	if r.Fatal != nil {

@@ -215,7 +215,7 @@ func describe(t *testing.T, req *engine.Request, r *engine.Result, show bool) st
 	for _, id := range slices.Sorted(maps.Keys(r.Desired)) {
 		text := ""
 		if show {
-			text = compact(r.Desired[id].Object)
+			text = compact(graph.WithoutRecords(r.Desired[id].Object))
 		}
 		printf("desired %s (%s) %s", id, []string{"no flag", "ready", "not ready"}[r.Desired[id].Ready], text)
 	}

@@ -69,6 +69,12 @@ func conditions(result *engine.Result) map[string]any {
 
 // resources spells an object out only where it is news, so that a later reconcile stays short.
 func (w *world) resources(result *engine.Result) map[string]any {
+	written := map[string]object.Object{}
+	for _, d := range result.Plan.Nodes {
+		if d.Action == graph.Sent {
+			written[d.SentAs] = d.Object
+		}
+	}
 	all := map[string]any{}
 	for _, id := range slices.Concat(slices.Collect(maps.Keys(w.Observed)), slices.Collect(maps.Keys(result.Desired))) {
 		desired, wanted := result.Desired[id]
@@ -77,13 +83,35 @@ func (w *world) resources(result *engine.Result) map[string]any {
 			all[id] = "deleted"
 		case bytes.Equal(o, w.Earlier[id].Object):
 			// An earlier step's resource passes through.
-		case offline.Holds(o, w.Observed[id].Object):
+		case w.holds(id, o):
 			all[id] = "held"
-		case bytes.Equal(o.Sorted(), w.sent[id]):
+		case bytes.Equal(content(o), w.sent[id]):
 			all[id] = "unchanged"
+		case written[id] != nil:
+			all[id] = offline.AsWritten(written[id]).Map()
 		default:
 			all[id] = offline.AsWritten(o).Map()
 		}
 	}
 	return all
+}
+
+// holds reports whether sending o changes no more than the function's annotations. A node's own object
+// never does, since it lacks Crossplane's annotation with the id.
+func (w *world) holds(id string, o object.Object) bool {
+	live, exists := w.Observed[id]
+	return exists && bytes.Equal(offline.AsWritten(o).Sorted(), offline.AsWritten(graph.Hold(live.Object, graph.FieldManager(w.XR))).Sorted())
+}
+
+func content(o object.Object) object.Object { return graph.WithoutRecords(o).Sorted() }
+
+func (w *world) reading(result *engine.Result) reading {
+	r := reading{ids: slices.Collect(maps.Keys(w.Observed))}
+	if result.Plan != nil {
+		r.uncut = result.Redact(result.Plan.FullMessage())
+		for _, d := range result.Plan.Nodes {
+			r.ids = append(r.ids, d.Node.ID)
+		}
+	}
+	return r
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/rogpeppe/go-internal/diff"
 
 	"github.com/functioncuegraph/function-cuegraph/internal/engine"
+	"github.com/functioncuegraph/function-cuegraph/internal/object"
 	"github.com/functioncuegraph/function-cuegraph/internal/offline"
 	"github.com/functioncuegraph/function-cuegraph/internal/reason"
 	"github.com/functioncuegraph/function-cuegraph/internal/source"
@@ -20,6 +21,8 @@ type Mismatch struct {
 	Section   string `json:"section"`
 	// Diff is a unified diff from the expectation to the outcome.
 	Diff string `json:"diff"`
+	// Reworded says that only the wording of the function's messages differs, which is no failure.
+	Reworded bool `json:"-"`
 
 	got []byte
 }
@@ -37,35 +40,39 @@ func (c *Case) Run(ctx context.Context, e *engine.Engine, m source.Resolved, sta
 		if result.Fatal != nil && result.Fatal.Reason == reason.InternalError {
 			return mismatches, result.Fatal // It says nothing about the module, so no case may expect it.
 		}
-		got, err := w.outcome(result).YAML()
+		outcome := w.outcome(result)
+		got, err := outcome.YAML()
 		if err != nil {
 			return mismatches, err
 		}
 		name := c.wantName(i)
-		want, err := sections[wantSection].canonical()
+		expected, want, err := sections[wantSection].canonical()
 		if err != nil {
 			// An update must not replace it, since a mistyped marker may have put the author's inputs in it.
 			return mismatches, fmt.Errorf("%s: %w; correct the section, or empty it", name, err)
 		}
 		if !bytes.Equal(want, got) {
-			mismatches = append(mismatches, Mismatch{Reconcile: i + 1, Section: name, Diff: unified(name, want, got), got: got})
+			mismatches = append(mismatches, Mismatch{Reconcile: i + 1, Section: name, Diff: unified(name, want, got), got: got,
+				Reworded: w.reading(result).same(expected, outcome)})
 		}
-		w.apply(result)
+		if i+1 < len(c.reconciles) {
+			w.apply(result, c.reconciles[i+1][liveSection])
+		}
 	}
 	return mismatches, nil
 }
 
 // canonical returns an expectation as it would be written, so that comments and layout do not count.
-func (s section) canonical() ([]byte, error) {
+func (s section) canonical() (want object.Object, text []byte, err error) {
 	objects, err := s.objects()
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	want, err := only(objects)
-	if err != nil || len(want) == 0 {
-		return nil, err
+	if want, err = only(objects); err != nil || len(want) == 0 {
+		return nil, nil, err
 	}
-	return want.YAML()
+	text, err = want.YAML()
+	return want, text, err
 }
 
 func unified(name string, want, got []byte) string {

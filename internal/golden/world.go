@@ -2,6 +2,7 @@ package golden
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -9,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/functioncuegraph/function-cuegraph/internal/engine"
+	"github.com/functioncuegraph/function-cuegraph/internal/graph"
 	"github.com/functioncuegraph/function-cuegraph/internal/object"
 	"github.com/functioncuegraph/function-cuegraph/internal/offline"
 )
@@ -18,11 +20,15 @@ type world struct {
 	*offline.Cluster
 	// sent is what the module last gave for each resource that exists.
 	sent map[string]object.Object
+	// refused is the object that the API server will not take under an id.
+	refused map[string]object.Object
+	// current has the id of the present object of each node that replaces its objects.
+	current map[string]string
 }
 
 func newWorld(start offline.Scene) *world {
 	start.Observed = nil
-	return &world{Cluster: offline.NewPlainCluster(start), sent: map[string]object.Object{}}
+	return &world{Cluster: offline.NewPlainCluster(start), sent: map[string]object.Object{}, refused: map[string]object.Object{}}
 }
 
 // read takes in a reconcile's sections. What they leave out stays as it was.
@@ -116,31 +122,42 @@ func (w *world) setXR(xr object.Object) error {
 
 func (w *world) writeLive(changes object.Object) error {
 	for id, change := range changes.Value().Fields() {
+		if id = w.idOf(id); change.Is(refusedWord) && w.Refused[id] {
+			continue // That took effect when the object was sent.
+		}
 		if err := w.checkExists(id); err != nil {
 			return err
 		}
 		switch {
 		case change.Is("deleted"):
 			delete(w.sent, id)
+			delete(w.refused, id)
 			w.Delete(id)
 		case change.Kind() == object.Struct:
 			w.Write(id, change.Object())
+		case change.Is(refusedWord):
+			return fmt.Errorf("%q cannot have been refused, since the reconcile before did not send it", id)
 		default:
-			return fmt.Errorf("%q must be the fields to write, such as {status: {...}}, or the word deleted", id)
+			return fmt.Errorf("%q must be the fields to write, such as {status: {...}}, or the word deleted or refused", id)
 		}
 	}
 	return nil
 }
 
 func (w *world) setConnections(o object.Object) (err error) {
-	for id := range o.Value().Fields() {
-		if err := w.checkExists(id); err != nil {
+	byID := map[string]any{}
+	for id, details := range o.Value().Fields() {
+		if err := w.checkExists(w.idOf(id)); err != nil {
 			return err
 		}
+		byID[w.idOf(id)] = details
 	}
-	w.Connections, err = offline.ParseConnections(o)
+	w.Connections, err = offline.ParseConnections(object.New(byID))
 	return err
 }
+
+// idOf takes the id of a node that replaces its objects for that of its present one.
+func (w *world) idOf(id string) string { return cmp.Or(w.current[id], id) }
 
 func (w *world) checkExists(id string) error {
 	if _, ok := w.Observed[id]; ok {
@@ -150,13 +167,35 @@ func (w *world) checkExists(id string) error {
 		id, observedSection, strings.Join(slices.Sorted(maps.Keys(w.Observed)), ", "))
 }
 
-// apply hands a result to the cluster, and notes what the module has sent.
-func (w *world) apply(result *engine.Result) {
-	if result.Fatal == nil {
-		for id, desired := range result.Desired {
-			if !offline.Holds(desired.Object, w.Observed[id].Object) {
-				w.sent[id] = desired.Object.Sorted()
+// refusedWord in live.yaml says that the API server has refused what the reconcile before sent.
+const refusedWord = "refused"
+
+// apply hands a result to the cluster, and notes what the module has sent. next is the live.yaml that follows.
+func (w *world) apply(result *engine.Result, next section) {
+	if result.Fatal != nil {
+		w.Apply(result)
+		return
+	}
+	w.current = map[string]string{}
+	for _, d := range result.Plan.Nodes {
+		if d.Node.Replace && d.Action != graph.Withheld {
+			w.current[d.Node.ID] = d.SentAs
+		}
+	}
+	objects, _ := next.objects() // An error is reported when the section's turn comes.
+	for _, changes := range objects {
+		for id, change := range changes.Value().Fields() {
+			if desired, sent := result.Desired[w.idOf(id)]; sent && change.Is(refusedWord) {
+				w.refused[w.idOf(id)] = content(desired.Object)
 			}
+		}
+	}
+
+	clear(w.Refused)
+	for id, desired := range result.Desired {
+		w.Refused[id] = bytes.Equal(content(desired.Object), w.refused[id])
+		if !w.holds(id, desired.Object) {
+			w.sent[id] = content(desired.Object)
 		}
 	}
 	w.Apply(result)

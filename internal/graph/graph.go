@@ -2,8 +2,10 @@
 // hold, and what to leave out. It is pure, and knows neither CUE nor the protocol.
 //
 // Crossplane deletes whatever a response omits, so these always hold:
-//   - An observed resource is omitted only if a decided graph has no node for it.
+//   - A resource of this step is omitted only if a decided graph has no node for it, and a person is
+//     behind that or has said that it may follow a live value.
 //   - No node is first sent before its dependencies, and theirs, are ready.
+//   - No change of an ordered node is sent before the changes of its dependencies, and theirs, are done.
 //   - Equal arguments give equal plans, and no argument is changed.
 package graph
 
@@ -11,13 +13,6 @@ import (
 	"github.com/functioncuegraph/function-cuegraph/internal/object"
 	"github.com/functioncuegraph/function-cuegraph/internal/ready"
 )
-
-// StepAnnotation marks what a step of this function has sent. Its value is the step's name.
-const StepAnnotation = "cuegraph.fn.crossplane.io/step"
-
-// NodeAnnotation is only on the object of a node that is sent under an older id. Its value is the
-// node's own id, by which the object is still found when the node names another, or does not say.
-const NodeAnnotation = "cuegraph.fn.crossplane.io/node"
 
 // MaxNodes is the most nodes that a graph may have.
 const MaxNodes = 5000
@@ -28,8 +23,7 @@ type Graph struct {
 	// Undecided is what the set of nodes or violations waits for. Nodes may then be missing, and
 	// those that are known may lack fields.
 	Undecided []Wait
-	// Doubts is what structs wait for that the module has taken fields from. Each makes the graph
-	// undecided. One for a resource that this XR will never have only keeps the rest from being pruned.
+	// Doubts is what the set of nodes waits for although CUE has decided it.
 	Doubts []Wait
 	// Unfilled is the place of nodes that have a type, and that nothing fills.
 	Unfilled string
@@ -56,14 +50,26 @@ type Node struct {
 	Identity object.Identity
 	// Waits is what the node's object, dependencies or policy wait for.
 	Waits []Wait
+	// Doubts is what they wait for although CUE has given them a value.
+	Doubts []Wait
+	// Digest is that of Object, and Known what there is of an object that waits.
+	Digest string
+	Known  Known
 
 	DependsOn []string
 	// ReadyWhen is empty for the default.
 	ReadyWhen []ready.Predicate
 	// ReadyWaits is what ReadyWhen waits for. That keeps the node from being ready, not from being sent.
 	ReadyWaits []Wait
-	// CreateOnly says that the object is held once it exists.
-	CreateOnly bool
+	// CreateOnly says that the object is held once it exists, and Replace that a change makes a new one.
+	CreateOnly, Replace bool
+	// Ordered says that the node's changes wait for those of its dependencies.
+	Ordered bool
+
+	// Prune is empty for the step's.
+	Prune       Prune
+	Protect     bool
+	RenamedFrom []string
 }
 
 // Waiting reports whether a value that n needs is not there yet.

@@ -13,17 +13,38 @@ import (
 // composedManager begins the name of the field manager under which Crossplane applies composed resources.
 const composedManager = "apiextensions.crossplane.io/composed/"
 
-// Hold returns a live object as Crossplane last applied it, so that sending it changes nothing.
+// Hold returns a live object as Crossplane last applied it, so that sending it changes nothing. manager
+// is the XR's FieldManager.
 //
 // Sending the whole object instead would take ownership of its defaults, after which a Job refuses
 // the module's own object as a change to immutable fields. So that is only the fallback.
-func Hold(live object.Object) object.Object {
-	for entry := range live.Get("metadata", "managedFields").Items() {
-		if entry.Get("operation").Is("Apply") && strings.HasPrefix(entry.Get("manager").Text(), composedManager) && !entry.Get("subresource").Exists() {
-			return lastApplied(live, entry.Get("fieldsV1"))
-		}
+func Hold(live object.Object, manager string) object.Object {
+	if applied := Applied(live, manager); applied != nil {
+		return applied
 	}
 	return WithoutServerFields(live).Sorted()
+}
+
+// Applied returns the part of a live object that Crossplane has applied, or nil if the object does not say.
+func Applied(live object.Object, manager string) object.Object {
+	if fields := appliedFields(live, manager); fields.Exists() {
+		return lastApplied(live, fields)
+	}
+	return nil
+}
+
+// appliedFields returns the set of fields that manager owns. An adopted object also has the set of the
+// XR that had it before. That serves only while manager has none, and so no field to lose.
+func appliedFields(live object.Object, manager string) (fields object.Value) {
+	for entry := range live.Get("metadata", "managedFields").Items() {
+		name := entry.Get("manager").Text()
+		if entry.Get("operation").Is("Apply") && strings.HasPrefix(name, composedManager) && !entry.Get("subresource").Exists() {
+			if fields = entry.Get("fieldsV1"); name == manager {
+				break
+			}
+		}
+	}
+	return fields
 }
 
 // WithoutServerFields returns a live object less its status and the metadata that the server sets.

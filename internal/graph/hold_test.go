@@ -65,7 +65,7 @@ data: {text: aGk=, raw: AA==, theirs: AA==}
 			"{apiVersion: v1, kind: A, metadata: {name: a, labels: {a: b}}, spec: {a: 1}}",
 		},
 	} {
-		if diff := cmp.Diff(parse(t, c.want).Map(), Hold(parse(t, c.live)).Map()); diff != "" {
+		if diff := cmp.Diff(parse(t, c.want).Map(), Hold(parse(t, c.live), composedManager+"ours").Map()); diff != "" {
 			t.Errorf("%s:\n%s", name, diff)
 		}
 	}

@@ -1,6 +1,7 @@
 package graph
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -8,9 +9,35 @@ import (
 	"github.com/functioncuegraph/function-cuegraph/internal/object"
 )
 
-// Renames maps a node's id to the other id under which its object is observed. Crossplane would
-// delete and create the object if it came under the new id, so it keeps the old one for good.
-type Renames map[string]string
+// A Placement says under which ids the nodes' objects are observed and sent.
+type Placement struct {
+	// Slots has the ids that differ from their node's. Crossplane would delete and create an object that
+	// came under a new id, so a renamed node keeps the old one for good.
+	Slots map[string]string
+	// Former gives the node of each object that has been replaced, or is about to be.
+	Former map[string]string
+	// replacing gives, for a node whose new object does not exist yet, the id of the one it has.
+	replacing map[string]string
+}
+
+// Equal reports whether a module sees the same under both placements.
+func (p Placement) Equal(other Placement) bool {
+	return maps.Equal(p.Slots, other.Slots) && maps.Equal(p.Former, other.Former)
+}
+
+func (p Placement) slot(node string) string { return cmp.Or(p.Slots[node], node) }
+
+// move makes id a node's slot, and the one that it had a former one.
+func (p Placement) move(node, id string) {
+	p.Former[p.slot(node)], p.replacing[node] = node, p.slot(node)
+	delete(p.Former, id)
+	if p.Slots[node] = id; id == node {
+		delete(p.Slots, node)
+	}
+}
+
+// nodeOf returns the id of the node that a resource was sent for.
+func nodeOf(id string, live object.Object) string { return cmp.Or(live.Annotation(NodeAnnotation), id) }
 
 // key is equal for two identities that mean one object.
 func (s *State) key(id object.Identity) object.Identity {
@@ -27,49 +54,97 @@ func (s *State) sameObject(want, live object.Identity) bool {
 	return want.APIVersion == live.APIVersion && want.Kind == live.Kind && agree(want.Name, live.Name) && agree(want.Namespace, live.Namespace)
 }
 
-// Renames finds the nodes that name an object which is observed under another id, or did so before.
-func (s *State) Renames(g *Graph) Renames {
-	var strays []*Node
-	for i := range g.Nodes {
-		n := &g.Nodes[i]
-		if live, ok := s.Observed[n.ID]; !ok || (n.Identity.Kind != "" && !s.sameObject(n.Identity, live.Object.Identity())) {
-			strays = append(strays, n)
+// Place finds the nodes whose object is observed under another id, or is to be replaced.
+func (s *State) Place(g *Graph) Placement {
+	marked := map[string][]string{}
+	for id, live := range s.Observed {
+		if node := live.Object.Annotation(NodeAnnotation); node != "" && node != id && s.ours(live.Object) {
+			marked[node] = append(marked[node], id)
 		}
 	}
-	if len(strays) == 0 {
-		return nil
-	}
+	p := Placement{Slots: map[string]string{}, Former: map[string]string{}, replacing: map[string]string{}}
+	taken := make(map[string]bool, len(g.Nodes))
 
-	renames, taken, byKey := Renames{}, map[string]bool{}, s.observedByKey()
-	for _, n := range strays {
-		if id, ok := lookUp(byKey, s.key(n.Identity)); ok && n.Identity.Name != "" && !taken[id] && !IsUsageID(id) {
-			renames[n.ID], taken[id] = id, true
-		}
-	}
-
-	// The rest go by the marks. A node keeps the object under its own id if it names it, or that has no mark.
-	unplaced := map[string]bool{}
-	for _, n := range strays {
-		unplaced[n.ID] = renames[n.ID] == ""
-	}
+	// A node has the object that it names. One that names none has that of its own id, unless marks say otherwise.
+	var byKey map[object.Identity]string
+	var unplaced []*Node
 	for i := range g.Nodes {
 		n := &g.Nodes[i]
-		if _, isStray := unplaced[n.ID]; isStray {
+		live, ok := s.Observed[n.ID]
+		if ok && (n.Identity.Kind == "" || s.sameObject(n.Identity, live.Object.Identity())) {
+			if n.Identity.Name == "" && (live.Object.Annotation(NodeAnnotation) != "" || (len(marked[n.ID]) > 0 && (n.Replace || s.isReplaced(n.ID)))) {
+				unplaced = append(unplaced, n)
+			} else {
+				taken[n.ID] = true
+			}
 			continue
 		}
-		if n.Identity.Name != "" || s.Observed[n.ID].Object.Annotation(NodeAnnotation) == "" {
-			taken[n.ID] = true
+		if byKey == nil {
+			byKey = s.observedByKey()
+		}
+		if id, ok := lookUp(byKey, s.key(n.Identity)); ok && n.Identity.Name != "" && !taken[id] && !IsUsageID(id) {
+			p.Slots[n.ID], taken[id] = id, true
 		} else {
-			unplaced[n.ID] = true
+			unplaced = append(unplaced, n)
 		}
 	}
-	for _, id := range slices.Sorted(maps.Keys(s.Observed)) {
-		live := s.Observed[id].Object
-		if node := live.Annotation(NodeAnnotation); unplaced[node] && node != id && !taken[id] && s.ours(live) {
-			renames[node], unplaced[node] = id, false
+
+	// The remaining nodes are matched by the node annotation, and then by the ids that they had before.
+	free := func(ids []string) []string {
+		return slices.SortedFunc(slices.Values(slices.DeleteFunc(ids, func(id string) bool { return taken[id] })), s.newestFirst)
+	}
+	for _, n := range unplaced {
+		ids := slices.Clone(marked[n.ID])
+		if len(ids) == 0 || n.Replace {
+			ids = s.objectsOf(n.ID, marked)
+		}
+		if ids = free(ids); len(ids) == 0 {
+			ids = free(s.earlierObjectsOf(n, marked))
+		}
+		if len(ids) > 0 {
+			if taken[ids[0]] = true; ids[0] != n.ID {
+				p.Slots[n.ID] = ids[0]
+			}
 		}
 	}
-	return renames
+
+	for i := range g.Nodes {
+		n := &g.Nodes[i]
+		if !n.Replace && len(marked[n.ID])+len(n.RenamedFrom) == 0 {
+			continue
+		}
+		others := free(append(s.objectsOf(n.ID, marked), s.earlierObjectsOf(n, marked)...))
+		others = slices.DeleteFunc(others, func(id string) bool {
+			return !s.isReplaced(id) && !(n.Replace && nodeOf(id, s.Observed[id].Object) == n.ID)
+		})
+		for _, id := range others {
+			p.Former[id] = n.ID
+		}
+		if n.Replace {
+			s.placeReplacement(n, &p, others)
+		}
+	}
+	return p
+}
+
+// objectsOf returns the ids of the objects that were sent for a node.
+func (s *State) objectsOf(node string, marked map[string][]string) []string {
+	ids := slices.Clone(marked[node])
+	if live, ok := s.Observed[node]; ok && nodeOf(node, live.Object) == node {
+		ids = append(ids, node)
+	}
+	return ids
+}
+
+// earlierObjectsOf returns the ids of the objects that n's renamedFrom claims.
+func (s *State) earlierObjectsOf(n *Node, marked map[string][]string) (ids []string) {
+	for _, old := range n.RenamedFrom {
+		ids = append(ids, marked[old]...)
+		if _, ok := s.Observed[old]; ok && !IsUsageID(old) {
+			ids = append(ids, old)
+		}
+	}
+	return ids
 }
 
 // marked returns o with the id of its node, if that is sent under another.
@@ -101,18 +176,22 @@ func lookUp(byKey map[object.Identity]string, key object.Identity) (string, bool
 }
 
 // Visible returns the observed resources as the module sees them: under its own ids, less our Usages.
-func (s *State) Visible(renames Renames) Resources {
+func (s *State) Visible(p Placement) Resources {
 	visible := make(Resources, len(s.Observed))
 	for id, live := range s.Observed {
-		if !IsUsageID(id) {
+		if !IsUsageID(id) && p.Former[id] == "" {
 			visible[id] = live
 		}
 	}
-	for _, old := range renames {
-		delete(visible, old)
+	for _, slot := range p.Slots {
+		delete(visible, slot)
 	}
-	for id, old := range renames {
-		visible[id] = s.Observed[old]
+	for id, slot := range p.Slots {
+		if live, ok := s.Observed[slot]; ok {
+			visible[id] = live
+		} else {
+			delete(visible, id)
+		}
 	}
 	return visible
 }

@@ -52,6 +52,7 @@ type State struct {
 	// Step is the value of StepAnnotation.
 	Step  string
 	Prune Prune
+	XR    object.Object
 	// Namespace is the XR's. Crossplane puts all that a namespaced XR composes there.
 	Namespace string
 	Observed  Resources
@@ -69,6 +70,11 @@ type State struct {
 	Missing []string
 	// Answers has those to the lookups of an earlier plan.
 	Answers Answers
+
+	Evidence Evidence
+	// Stale says that the module's source is down, and Unconfirmed that its tag or branch has not been
+	// looked up in this reconcile. Either way a newer revision may want more than this one.
+	Stale, Unconfirmed bool
 }
 
 // ours reports whether this step sent o.
@@ -89,7 +95,7 @@ func (s *State) Clash() (id string, found bool) {
 		if !s.ours(r.Object) || (found && id < candidate) {
 			continue
 		}
-		if live, ok := s.Observed[candidate]; !ok || !bytes.Equal(r.Object.Sorted(), Hold(live.Object)) {
+		if live, ok := s.Observed[candidate]; !ok || !bytes.Equal(r.Object.Sorted(), Hold(live.Object, FieldManager(s.XR))) {
 			id, found = candidate, true
 		}
 	}
@@ -98,9 +104,9 @@ func (s *State) Clash() (id string, found bool) {
 
 // HoldAll returns desired resources that change nothing and delete nothing.
 func (s *State) HoldAll() Resources {
-	desired := s.passThrough(len(s.Observed))
-	s.holdRest(desired, nil)
-	return desired
+	p := planner{State: s, manager: FieldManager(s.XR), plan: &Plan{Desired: s.passThrough(len(s.Observed))}}
+	p.holdRest()
+	return p.plan.Desired
 }
 
 func (s *State) passThrough(room int) Resources {
@@ -111,20 +117,21 @@ func (s *State) passThrough(room int) Resources {
 
 // holdRest holds each observed resource that is not settled, unless an earlier step sends it. If a
 // node of ours has been replacing that step's version, the resource must not flip back meanwhile.
-func (s *State) holdRest(desired Resources, settled map[string]bool) {
-	for id, live := range s.Observed {
-		if _, sent := s.Desired[id]; !settled[id] && (!sent || s.ours(live.Object)) {
-			isReady := IsUsageID(id) || ready.Check(autoPredicate, live.Object, s.Now).State == ready.Ready
-			desired[id] = held(live, isReady)
+func (p *planner) holdRest() {
+	for id, live := range p.Observed {
+		if _, sent := p.Desired[id]; !p.settled[id] && (!sent || p.ours(live.Object)) {
+			r, _ := recordOf(live.Object)
+			isReady := IsUsageID(id) || r.Kept != "" || ready.Check(autoPredicate, r.forReadiness(live.Object), p.Now).State == ready.Ready
+			p.plan.Desired[id] = p.held(live, isReady)
 		}
 	}
 }
 
-func held(live Resource, isReady bool) Resource {
-	return Resource{Object: Hold(live.Object), Ready: readinessOf(isReady)}
+func (p *planner) held(live Resource, isReady bool) Resource {
+	return Resource{Object: Hold(live.Object, p.manager), Ready: readinessOf(isReady)}
 }
 
 var autoPredicate = []ready.Predicate{{Type: ready.Auto}}
 
-// IsUsageID reports whether id belongs to a Usage that orderedDeletion made.
+// IsUsageID reports whether id belongs to a Usage that orderedDeletion or protect made.
 func IsUsageID(id string) bool { return strings.HasPrefix(id, usagePrefix) }

@@ -1,10 +1,7 @@
 package graph
 
 import (
-	"cmp"
 	"fmt"
-	"slices"
-	"strings"
 
 	"github.com/functioncuegraph/function-cuegraph/internal/ready"
 	"github.com/functioncuegraph/function-cuegraph/internal/reason"
@@ -13,6 +10,7 @@ import (
 // judge gives the plan its reason.
 func (p *planner) judge() {
 	p.plan.Unsettled = p.unsettled()
+	_, p.plan.AllowsAll = p.allows("*", "")
 	p.plan.Incomplete = len(p.plan.Unsettled) > 0
 	for _, w := range p.graph.LeftOut {
 		p.plan.LeftOut = append(p.plan.LeftOut, w.Field+" waits for "+w.String())
@@ -28,39 +26,6 @@ func (p *planner) judge() {
 	p.plan.Reason = [...]reason.Reason{
 		ready.Ready: reason.Ready, ready.Waiting: reason.Waiting, ready.TimedOut: reason.Timeout, ready.Failed: reason.Failed,
 	}[worst]
-}
-
-// message explains the plan. What matters most comes first, since a long message is cut.
-func (p *planner) message() string {
-	readyCount := 0
-	var noted []*Decision
-	for i := range p.plan.Nodes {
-		d := &p.plan.Nodes[i]
-		if d.Verdict.State == ready.Ready {
-			readyCount++
-		}
-		if len(d.Notes) > 0 {
-			noted = append(noted, d)
-		}
-	}
-	slices.SortStableFunc(noted, func(a, b *Decision) int {
-		return cmp.Compare(max(b.Verdict.State, ready.Waiting), max(a.Verdict.State, ready.Waiting))
-	})
-
-	var details []string
-	for _, d := range noted {
-		details = append(details, d.Node.ID+": "+strings.Join(d.Notes, "; "))
-	}
-	details = append(details, p.plan.LeftOut...)
-
-	sentences := slices.Concat([]string{fmt.Sprintf("%d of %d ready", readyCount, len(p.plan.Nodes))}, p.plan.Unsettled)
-	if len(details) > 0 {
-		sentences = append(sentences, reason.List(details, ". "))
-	}
-	if len(p.plan.Retained) > 0 {
-		sentences = append(sentences, "No longer in the graph, and "+p.whyRetained()+": "+reason.List(p.plan.Retained, ", "))
-	}
-	return strings.Join(sentences, ". ") + "."
 }
 
 // unsettled says what the graph as a whole waits for.
@@ -81,19 +46,6 @@ func (p *planner) unsettled() []string {
 		sentences = append(sentences, reason.List(p.Missing, ". "))
 	}
 	return sentences
-}
-
-func (p *planner) whyRetained() string {
-	switch {
-	case p.Prune == PruneNever:
-		return "held by prune: Never"
-	case len(p.graph.Doubts) > 0:
-		return "held until the module stops waiting for " + describeWaits(p.graph.Doubts) + ", which no node provides"
-	case p.plan.Reason != reason.Ready:
-		return "held until the rest is ready"
-	default:
-		return "held until its dependents are gone"
-	}
 }
 
 // neverCreated returns a resource that an undecided graph waits for, and that only its decision could bring.

@@ -14,8 +14,8 @@ const (
 )
 
 // planUsages sends a Usage for each edge whose ends exist, and retires those whose edge is gone. It
-// returns the ids of the resources that a retiring Usage still protects.
-func (p *planner) planUsages() (used map[string]bool) {
+// adds to used the ids of the resources that a retiring Usage still protects.
+func (p *planner) planUsages(used map[string]bool) {
 	wanted := map[string]bool{}
 	for _, d := range p.plan.Nodes {
 		if !p.graph.OrderedDeletion || !d.observed {
@@ -40,15 +40,13 @@ func (p *planner) planUsages() (used map[string]bool) {
 
 	var retiring []string
 	for id, live := range p.Observed {
-		if IsUsageID(id) && !wanted[id] && p.ours(live.Object) {
+		if IsUsageID(id) && !isProtection(id) && !wanted[id] && p.ours(live.Object) {
 			retiring = append(retiring, id)
 		}
 	}
-	if len(retiring) == 0 {
-		return nil
+	if slices.Sort(retiring); len(retiring) > 0 {
+		p.retire(retiring, used)
 	}
-	slices.Sort(retiring)
-	return p.retire(retiring)
 }
 
 func (p *planner) liveDependency(id string) (object.Identity, bool) {
@@ -119,7 +117,7 @@ func end(usage object.Object, which string) object.Identity {
 
 // retire takes each Usage one step towards its removal. Omitting it together with its ends would
 // lose the order, and omitting it while it replays deletions could delete a node that is still wanted.
-func (p *planner) retire(ids []string) (used map[string]bool) {
+func (p *planner) retire(ids []string, used map[string]bool) {
 	byKey := p.observedByKey()
 	find := func(id object.Identity) (string, bool) { return lookUp(byKey, p.key(id)) }
 	// While a node waits, so may its dependsOn, and the edge may not be gone at all.
@@ -128,7 +126,6 @@ func (p *planner) retire(ids []string) (used map[string]bool) {
 		waiting[d.SentAs] = d.Node.Waiting() && p.graph.OrderedDeletion
 	}
 
-	used = map[string]bool{}
 	for _, id := range ids {
 		live := p.Observed[id]
 		if of, ok := find(end(live.Object, "of")); ok {
@@ -146,11 +143,10 @@ func (p *planner) retire(ids []string) (used map[string]bool) {
 		}
 
 		switch {
-		case inUse:
-			p.plan.Desired[id] = held(live, true)
+		case inUse || !p.confirmed():
+			p.plan.Desired[id] = p.held(live, true)
 		case live.Object.Get("spec", "replayDeletion").True():
-			p.plan.Desired[id] = Resource{Object: Hold(live.Object).With(false, "spec", "replayDeletion"), Ready: IsReady}
+			p.plan.Desired[id] = Resource{Object: Hold(live.Object, p.manager).With(false, "spec", "replayDeletion"), Ready: IsReady}
 		}
 	}
-	return used
 }

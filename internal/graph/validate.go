@@ -48,8 +48,17 @@ func (p *planner) checkNodes() error {
 		}
 		objects[p.key(n.Identity)] = n
 	}
+	claimed := map[string]*Node{}
 	for i := range p.graph.Nodes {
 		n := &p.graph.Nodes[i]
+		for _, id := range n.RenamedFrom {
+			if _, isNode := p.index[id]; isNode {
+				problems = append(problems, fmt.Sprintf("%s has %q in renamedFrom, which is still a node's id", n, id))
+			} else if other, ok := claimed[id]; ok {
+				problems = append(problems, fmt.Sprintf("%s and %s both have %q in renamedFrom", other, n, id))
+			}
+			claimed[id] = n
+		}
 		for _, id := range n.DependsOn {
 			if !p.known(id) {
 				problems = append(problems, fmt.Sprintf("%s depends on %q, which is neither a node nor an earlier step's resource (%s)", n, id, p.listIDs()))
@@ -130,9 +139,9 @@ func (p *planner) checkFilled() error {
 	return nil
 }
 
-// sort orders the nodes. A wait for a node that does not exist yet is an edge like dependsOn, since
+// edges links each node to those that come before it. A wait for a node that does not exist yet is an edge like dependsOn, since
 // that node has to come first. One that exists can get its value whatever it depends on.
-func (p *planner) sort() ([]int, error) {
+func (p *planner) edges() [][]int {
 	edges := make([][]int, len(p.graph.Nodes))
 	for i := range p.graph.Nodes {
 		n := &p.graph.Nodes[i]
@@ -143,13 +152,17 @@ func (p *planner) sort() ([]int, error) {
 		}
 		for _, w := range n.Waits {
 			if j, ok := p.index[w.Resource]; ok {
-				if _, observed := p.Observed[p.slot(w.Resource)]; !observed {
+				if _, observed := p.Observed[p.placement.slot(w.Resource)]; !observed {
 					edges[i] = append(edges[i], j)
 				}
 			}
 		}
 	}
-	sorted, cycle := order(edges)
+	return edges
+}
+
+func (p *planner) sort() ([]int, error) {
+	sorted, cycle := order(p.edges())
 	if cycle == nil {
 		return sorted, nil
 	}

@@ -91,9 +91,9 @@ func (c *Cluster) Apply(result *engine.Result) {
 
 // hasContent reports whether the object of an id exists, and o differs from it only in its metadata.
 func (c *Cluster) hasContent(id string, o object.Object) bool {
-	content := func(o object.Object) object.Object { return Stored(o).Without("metadata", "status").Sorted() }
+	content := func(o object.Object) object.Object { return graph.Stored(o).Without("metadata", "status").Sorted() }
 	live, exists := c.Observed[id]
-	return exists && bytes.Equal(content(o), content(graph.Hold(live.Object)))
+	return exists && bytes.Equal(content(o), content(graph.Hold(live.Object, graph.FieldManager(c.XR))))
 }
 
 // Put makes o the object of an id, just as it is.

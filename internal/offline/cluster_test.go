@@ -47,7 +47,7 @@ func TestApplyRemovesOnlyItsOwnFields(t *testing.T) {
 		respond(t, c, "a: {apiVersion: x.org/v1, kind: A, spec: {dropped: 1, scaled: 1, forced: 1, deep: {x: 1}}}")
 		expect(t, c.Observed["a"].Object, `"`+manager+`"`, "metadata", "managedFields", "0", "manager")
 		c.Write("a", parse(t, "{spec: {scaled: 5, forced: 5, added: 5}, status: {up: true}}"))
-		expect(t, graph.Hold(c.Observed["a"].Object), `{"deep":{"x":1},"dropped":1}`, "spec")
+		expect(t, graph.Hold(c.Observed["a"].Object, graph.FieldManager(c.XR)), `{"deep":{"x":1},"dropped":1}`, "spec")
 
 		respond(t, c, "a: {apiVersion: x.org/v1, kind: A, spec: {forced: 1}}")
 		expect(t, c.Observed["a"].Object, `{"added":5,"forced":1,"scaled":5}`, "spec")
@@ -62,7 +62,7 @@ func TestHoldingWritesNothing(t *testing.T) {
 	respond(t, c, "{s: {apiVersion: v1, kind: Secret, stringData: {a: b}}, d: {apiVersion: apps/v1, kind: Deployment, spec: {list: [{name: x}]}}}")
 	c.Write("d", parse(t, "spec: {replicas: 1}"))
 	for id, r := range c.Observed {
-		c.Send(id, graph.Hold(r.Object))
+		c.Send(id, graph.Hold(r.Object, graph.FieldManager(c.XR)))
 		expect(t, c.Observed[id].Object, `"`+r.Object.Get("metadata", "resourceVersion").Text()+`"`, "metadata", "resourceVersion")
 	}
 }

@@ -121,7 +121,7 @@ func find(cluster []object.Object, s graph.Selector) []object.Object {
 		return s.Name != "" && id.Name != s.Name
 	})
 	for i, o := range found {
-		found[i] = Stored(o)
+		found[i] = graph.Stored(o)
 	}
 	return found
 }
@@ -140,7 +140,7 @@ func ByID(objects []object.Object, xr object.Object) (graph.Resources, error) {
 		case repeated:
 			return nil, fmt.Errorf("%s and %s both have the id %q. Give only one XR's resources", observed[id].Object.Identity(), o.Identity(), id)
 		default:
-			observed[id] = graph.Resource{Object: Stored(o)}
+			observed[id] = graph.Resource{Object: graph.Stored(o)}
 		}
 	}
 	return observed, nil

@@ -22,10 +22,10 @@ const compositeLabel = "crossplane.io/composite"
 func (c *Cluster) Send(id string, desired object.Object) {
 	live := c.Observed[id].Object
 	if c.plain {
-		if Holds(desired, live) {
+		if live != nil && bytes.Equal(desired.Sorted(), graph.Hold(live, graph.FieldManager(c.XR))) {
 			return
 		}
-		desired = Stored(desired)
+		desired = graph.Stored(desired)
 	}
 	applied := c.compose(id, desired, live)
 	key := applied.Identity().Unversioned()
@@ -49,7 +49,7 @@ func (c *Cluster) Send(id string, desired object.Object) {
 	if c.plain {
 		live = without(live, setAt([]string{"metadata", "resourceVersion"})) // It would be out of date.
 	}
-	stored := Stored(applied)
+	stored := graph.Stored(applied)
 	c.others[key] = without(c.others[key], changed(stored, c.others[key]))
 	o := object.Merge(object.Merge(without(live, owned), c.others[key].Without("status")), stored)
 	c.store(id, live, c.own(o, setOf(applied)))

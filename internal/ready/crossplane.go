@@ -83,3 +83,14 @@ func Cause(live object.Object) string {
 	}
 	return strings.Join(slices.Compact(texts), "; ")
 }
+
+// SyncMessage returns the message of an XR's Synced=False condition, unless that is for an older generation.
+func SyncMessage(xr object.Object) string {
+	if c := condition(xr, "Synced"); Unsynced(xr) && !behind(c, xr) {
+		return c.Get("message").Text()
+	}
+	return ""
+}
+
+// Throttled reports whether Crossplane's circuit breaker keeps events from an XR.
+func Throttled(xr object.Object) bool { return condition(xr, "Responsive").Get("status").Is("False") }

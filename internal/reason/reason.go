@@ -41,6 +41,12 @@ const (
 	Failed  Reason = "Failed"
 )
 
+// Reasons of events alone.
+const (
+	Kept   Reason = "Kept"
+	Pruned Reason = "Pruned"
+)
+
 // Reasons of a condition whose status is Unknown.
 const (
 	// NotReached means that an earlier stage failed.

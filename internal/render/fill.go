@@ -118,15 +118,17 @@ func connectionsLiteral(connections map[string]map[string][]byte) ast.Expr {
 			}
 			details.Elts = append(details.Elts, field(key, ast.NewLit(token.STRING, form.Quote(string(connections[id][key])))))
 		}
+		details.Elts = append(details.Elts, &ast.Ellipsis{})
 		all.Elts = append(all.Elts, field(id, details))
 	}
+	all.Elts = append(all.Elts, &ast.Ellipsis{})
 	return all
 }
 
 // A literalWriter turns JSON values into CUE syntax.
 type literalWriter struct {
-	// live drops nulls and leaves lists open. Selecting from null and indexing past the end of a closed
-	// list are conflicts, where a value that is not there yet has to be merely incomplete.
+	// live drops nulls and leaves lists and structs open. Selecting from null, or what a closed list or
+	// struct lacks, is a conflict, where a value that is not there yet has to be merely incomplete.
 	live     bool
 	removed  map[string]bool
 	literals map[slotKey]ast.Expr
@@ -161,6 +163,9 @@ func (w literalWriter) write(v object.Value, schema *kinds, path []string) ast.E
 			if !removed && (child.Exists() || (!w.live && childSchema.allowNull())) {
 				s.Elts = append(s.Elts, field(name, w.write(child, childSchema, childPath)))
 			}
+		}
+		if w.live {
+			s.Elts = append(s.Elts, &ast.Ellipsis{})
 		}
 		return s
 	case object.List:

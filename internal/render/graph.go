@@ -18,7 +18,6 @@ func (e *evaluation) readGraph(around []cue.Value, v cue.Value) {
 			e.checkDecided(outer)
 		}
 	}
-	e.checkProbes(around)
 	g := &e.out.Graph
 	r := e.reader(withPlaces(e.graphName(), Place(v.Pos())))
 	if !v.Exists() {
@@ -32,7 +31,7 @@ func (e *evaluation) readGraph(around []cue.Value, v cue.Value) {
 	v, _ = r.expect(itself, v, cue.StructKind)
 	e.undecided(r.takeIncomplete()...)
 	fields := fieldsOf(v)
-	r.allow("", fields, "metadata", "nodes", "violations", "status", "conditions", "connectionDetails", "requires", "setContext", "orderedDeletion")
+	r.allow("", fields, "metadata", "nodes", "violations", "status", "conditions", "connectionDetails", "requires", "setContext", "orderedDeletion", "orderedUpdates")
 	if !fields.has("nodes") && len(g.Undecided) == 0 {
 		r.problemf("has no nodes. Write nodes: [] for an empty graph")
 	}
@@ -41,14 +40,17 @@ func (e *evaluation) readGraph(around []cue.Value, v cue.Value) {
 	}
 
 	g.OrderedDeletion = r.flag("orderedDeletion", fields["orderedDeletion"])
+	orderedUpdates := r.flag("orderedUpdates", fields["orderedUpdates"])
 	r.expect("nodes", fields["nodes"], cue.ListKind|cue.StructKind)
 	violations, _ := r.expect("violations", fields["violations"], cue.ListKind)
 	e.undecided(r.takeIncomplete()...)
 
-	e.readNodes(fields["nodes"])
+	e.readNodes(fields["nodes"], orderedUpdates)
 	e.readViolations(violations)
 	e.readRequires(fields["requires"])
-	e.readOutputs(fields)
+	if !e.values.OnlyIDs {
+		e.readOutputs(fields)
+	}
 }
 
 func (e *evaluation) graphName() string {

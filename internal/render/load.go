@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing/fstest"
 
 	"cuelang.org/go/cue"
@@ -32,7 +33,20 @@ var renderPath = cue.MakePath(cue.Def("#Render"))
 
 // Load builds a module. An error is ModuleInvalid.
 func Load(m *module.Module) (*Program, error) {
-	p := &Program{}
+	p, err := compile(m, func(*Program, *build.Instance) bool { return true })
+	if err != nil {
+		return nil, err
+	}
+	if p.Info.Reads.CanWait() || p.Info.Reads.Live.Has(Composite) {
+		p.Info.Watch = p.findWatch(allFiles(p.root.BuildInstance()))
+	}
+	p.strict = sync.OnceValue(p.loadStrict)
+	return p, nil
+}
+
+// compile parses a module, lets prepare change its syntax, and builds that unless prepare returns false.
+func compile(m *module.Module, prepare func(*Program, *build.Instance) bool) (*Program, error) {
+	p := &Program{module: m}
 	instance, err := p.loadInstance(m)
 	if err != nil {
 		return nil, err
@@ -42,7 +56,9 @@ func Load(m *module.Module) (*Program, error) {
 	if err := p.names.checkReserved(); err != nil {
 		return nil, err
 	}
-	removeProbes := p.addProbes(instance.ID())
+	if !prepare(p, instance) {
+		return nil, nil
+	}
 	if err := instance.AddSyntax(p.names.supply(instance.PkgName)); err != nil {
 		return nil, cannotLoad(err)
 	}
@@ -51,7 +67,6 @@ func Load(m *module.Module) (*Program, error) {
 	// the package from compiling at all is told by there being no fields.
 	p.cue = cuecontext.New()
 	p.root = p.cue.BuildInstance(instance)
-	removeProbes()
 	if fields, _ := p.root.Fields(cue.All()); p.root.Err() != nil && !fields.Next() && !p.names.dynamicRoot {
 		return nil, cannotLoad(p.root.Err())
 	}

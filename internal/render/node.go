@@ -9,10 +9,11 @@ import (
 	"cuelang.org/go/cue/ast"
 
 	"github.com/functioncuegraph/function-cuegraph/internal/graph"
+	"github.com/functioncuegraph/function-cuegraph/internal/object"
 	"github.com/functioncuegraph/function-cuegraph/internal/reason"
 )
 
-func (e *evaluation) readNodes(declared cue.Value) {
+func (e *evaluation) readNodes(declared cue.Value, orderedUpdates bool) {
 	if !declared.Exists() {
 		return
 	}
@@ -31,7 +32,7 @@ func (e *evaluation) readNodes(declared cue.Value) {
 			// In an undecided disjunction CUE leaves the members unevaluated. Unifying evaluates them afresh.
 			v = v.FillPath(cue.Path{}, ast.NewIdent("_"))
 		}
-		e.readNode(label, v)
+		e.readNode(label, v, graph.Node{Ordered: orderedUpdates})
 	}
 	if count == 0 && onlyDeclared(declared) {
 		e.out.Graph.Unfilled = cmp.Or(Place(declared.Pos()), "in the module")
@@ -62,8 +63,8 @@ func onlyDeclared(nodes cue.Value) bool {
 	})
 }
 
-func (e *evaluation) readNode(label cue.Selector, v cue.Value) {
-	n := graph.Node{}
+// readNode reads v into n, which has what the graph says of all its nodes.
+func (e *evaluation) readNode(label cue.Selector, v cue.Value, n graph.Node) {
 	r := &reader{evaluation: e, who: func() string {
 		if n.ID == "" {
 			return withPlaces(fmt.Sprintf("nodes[%s]", label), n.Place)
@@ -87,17 +88,25 @@ func (e *evaluation) readNode(label cue.Selector, v cue.Value) {
 	if !r.readID(&n, fields, keyed) {
 		return
 	}
-	r.allow("", fields, "id", "object", "dependsOn", "readyWhen", "applyPolicy")
+	if e.values.OnlyIDs {
+		e.out.Graph.Nodes = append(e.out.Graph.Nodes, graph.Node{ID: n.ID})
+		return
+	}
+	r.allow("", fields, "id", "object", "dependsOn", "readyWhen", "applyPolicy", "prune", "protect", "renamedFrom", "orderedUpdates")
 	if decided && !fields.has("object") {
 		r.problemf("has no object")
 	}
 
 	r.readObject(&n, fields["object"])
-	r.readDependencies(&n, fields["dependsOn"])
-	policy := r.record("applyPolicy", fields["applyPolicy"], 0, "mode", "conflictPolicy", "fieldManager")
-	n.CreateOnly = choice(r, "applyPolicy.mode", policy["mode"], "ssa", "apply", "adopt", "create") == "create"
+	n.DependsOn = r.readIDs("dependsOn", fields["dependsOn"])
+	r.readPolicies(&n, fields)
 	if len(r.incomplete) > 0 {
 		n.Object, n.Waits = nil, e.explain(r.who(), r.takeIncomplete()...)
+		if fields.has("object") {
+			n.Known = readKnown(fields["object"])
+		}
+	} else {
+		n.Digest = graph.Digest(n.Object)
 	}
 
 	n.ReadyWhen = r.readPredicates(fields["readyWhen"])
@@ -133,16 +142,32 @@ func (r *reader) readID(n *graph.Node, fields record, keyed bool) bool {
 	return ok
 }
 
-func (r *reader) readDependencies(n *graph.Node, v cue.Value) {
-	list, ok := r.expect("dependsOn", v, cue.ListKind)
+func (r *reader) readPolicies(n *graph.Node, fields record) {
+	policy := r.record("applyPolicy", fields["applyPolicy"], 0, "mode", "conflictPolicy", "fieldManager")
+	mode := choice(r, "applyPolicy.mode", policy["mode"], "ssa", "apply", "adopt", "create", "replace")
+	n.CreateOnly, n.Replace = mode == "create", mode == "replace"
+	n.Prune = choice(r, "prune", fields["prune"], graph.PruneWhenReady, graph.PruneAlways, graph.PruneNever)
+	n.Protect = r.flag("protect", fields["protect"])
+	if fields.has("orderedUpdates") {
+		n.Ordered = r.flag("orderedUpdates", fields["orderedUpdates"])
+	}
+
+	incomplete := len(r.incomplete)
+	if n.RenamedFrom = r.readIDs("renamedFrom", fields["renamedFrom"]); len(r.incomplete) > incomplete {
+		n.Identity = object.Identity{} // Any resource may turn out to be this node's.
+	}
+}
+
+func (r *reader) readIDs(name string, v cue.Value) (ids []string) {
+	list, ok := r.expect(name, v, cue.ListKind)
 	if !ok {
-		return
+		return nil
 	}
 	for _, item := range members(list) {
-		if id, ok := r.text("an entry of dependsOn", item); ok {
-			n.DependsOn = append(n.DependsOn, id)
+		if id, ok := r.text("an entry of "+name, item); ok {
+			ids = append(ids, id)
 		}
 	}
-	slices.Sort(n.DependsOn)
-	n.DependsOn = slices.Compact(n.DependsOn)
+	slices.Sort(ids)
+	return slices.Compact(ids)
 }

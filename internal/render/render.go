@@ -10,6 +10,7 @@ import (
 	"cuelang.org/go/cue/ast"
 
 	"github.com/functioncuegraph/function-cuegraph/internal/graph"
+	"github.com/functioncuegraph/function-cuegraph/internal/module"
 	"github.com/functioncuegraph/function-cuegraph/internal/object"
 	"github.com/functioncuegraph/function-cuegraph/internal/reason"
 )
@@ -31,9 +32,9 @@ type Program struct {
 	kinds    *kinds
 	// schemaRequires says that the input's schema reads what the graph requires.
 	schemaRequires bool
-	probes         []probe
-	// conditional has the labels that some comprehension sets.
-	conditional map[string]bool
+	module         *module.Module
+	// strict returns the module's strict form, or nil if it needs none. Few evaluations ask for it.
+	strict func() *Program
 	// failures is built on the first incomplete value.
 	failures map[position]failure
 	// settable is built on the first required field that has no value.
@@ -43,6 +44,7 @@ type Program struct {
 // Info is what there is to know about a module before it is evaluated.
 type Info struct {
 	Reads    Reads
+	Watch    graph.Watch
 	Warnings []string
 }
 
@@ -57,6 +59,8 @@ type Values struct {
 	Connections map[string]map[string][]byte
 	// Sensitive says that there are secrets among the values, so messages must quote none.
 	Sensitive bool
+	// OnlyIDs asks for no more of a node than its id.
+	OnlyIDs bool
 
 	// literals are filled in for some of the values above.
 	literals map[slotKey]ast.Expr
@@ -103,6 +107,7 @@ func (p *Program) evaluate(values Values) *Output {
 		return e.out
 	}
 	e.readGraph(around, g)
+	e.doubt()
 	e.out.Err = e.verdict()
 	if len(e.mistakes) > 0 && len(unsetMetadata) > 0 {
 		e.out.Rejected, e.out.Err = unsetMetadata, nil

@@ -17,7 +17,6 @@ import (
 	"github.com/functioncuegraph/function-cuegraph/internal/conform"
 	"github.com/functioncuegraph/function-cuegraph/internal/engine"
 	"github.com/functioncuegraph/function-cuegraph/internal/graph"
-	"github.com/functioncuegraph/function-cuegraph/internal/module"
 	"github.com/functioncuegraph/function-cuegraph/internal/object"
 	"github.com/functioncuegraph/function-cuegraph/internal/offline"
 	"github.com/functioncuegraph/function-cuegraph/internal/reason"
@@ -86,12 +85,6 @@ func Check(ctx context.Context, pool *worker.Pool, e *engine.Engine, schemas *co
 	})
 	r.Hints = slices.Compact(r.Hints)
 	return r
-}
-
-// DroppedNodes returns just the hints at nodes that are only in the graph while a live value is there.
-func DroppedNodes(ctx context.Context, pool *worker.Pool, m *module.Module) ([]Hint, error) {
-	s, err := surveyTask.Run(ctx, pool, m, surveyOptions{})
-	return slices.DeleteFunc(s.Hints, func(h Hint) bool { return h.Code != droppedNode }), err
 }
 
 func (r *Report) fail(xr string, err error) {

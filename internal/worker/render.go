@@ -77,5 +77,8 @@ func keyOf(m *module.Module, v render.Values) memoKey {
 	if v.Sensitive {
 		count(1)
 	}
+	if v.OnlyIDs {
+		count(2)
+	}
 	return memoKey(h.Sum(nil))
 }

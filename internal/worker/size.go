@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"slices"
 	"unsafe"
 
 	"github.com/functioncuegraph/function-cuegraph/internal/graph"
@@ -17,7 +18,11 @@ func sizeOfManifest(m module.Manifest) int64 {
 	return int64(size)
 }
 
-func sizeOfInfo(info render.Info) int64 { return sizeOfSelection(info.Reads.Live) }
+func sizeOfInfo(info render.Info) int64 {
+	const perName = 40
+	// The watch's paths are about as many as those that are read.
+	return 2*sizeOfSelection(info.Reads.Live) + perName*int64(len(info.Watch.Names)+len(info.Watch.Fixed))
+}
 
 func sizeOfSelection(s render.Selection) int64 {
 	const perField = 320
@@ -51,7 +56,9 @@ func sizeOfOutput(out *render.Output) int64 {
 		n := &g.Nodes[i]
 		size += int(unsafe.Sizeof(*n)) + len(n.Object) + len(n.ReadyWhen)*int(unsafe.Sizeof(ready.Predicate{}))
 		texts(n.ID, n.Place, n.Identity.APIVersion, n.Identity.Kind, n.Identity.Namespace, n.Identity.Name)
-		texts(n.DependsOn...)
+		size += len(n.Digest) + len(n.Known.Object)
+		texts(slices.Concat(n.DependsOn, n.RenamedFrom, n.Known.Texts)...)
+		waits(n.Doubts)
 		waits(n.Waits)
 		waits(n.ReadyWaits)
 		for _, p := range n.ReadyWhen {

@@ -21,6 +21,8 @@ context:     _ // The pipeline's context.
 	requires?: [string]:          #Requirement
 	setContext?: {...}
 	orderedDeletion?: bool
+	// A change to a node waits until the changes of all that it depends on are done.
+	orderedUpdates?: bool
 }
 
 #Node: {
@@ -30,6 +32,14 @@ context:     _ // The pipeline's context.
 	dependsOn?: [...string]
 	readyWhen?: #ReadinessPredicate | [...#ReadinessPredicate] | bool
 	applyPolicy?: #ApplyPolicy
+	// In place of the graph's.
+	orderedUpdates?: bool
+	// What becomes of the resource once the node has left the graph, in place of the step's prune.
+	prune?: "WhenReady" | "Always" | "Never"
+	// Neither the function nor kubectl can delete the resource until the XR allows it.
+	protect?: bool
+	// Ids that the node had before.
+	renamedFrom?: [...string]
 }
 
 #ReadinessPredicate: {
@@ -43,8 +53,9 @@ context:     _ // The pipeline's context.
 }
 
 #ApplyPolicy: {
-	// With "create", the object is applied once and then left as it is.
-	mode: *"ssa" | "apply" | "adopt" | "create"
+	// With "create", the object is applied once and then left as it is. With "replace", each change
+	// makes a new object.
+	mode: *"ssa" | "apply" | "adopt" | "create" | "replace"
 }
 
 #Violation: {

@@ -23,6 +23,7 @@ _client: {
 }
 
 graph: {
+	orderedUpdates:  true
 	orderedDeletion: true
 
 	requires: password: {apiVersion: "v1", kind: "Secret", name: input.database.passwordSecret}

@@ -1,0 +1,51 @@
+package graph
+
+import "slices"
+
+// weighDoubts returns g, marked undecided if a doubt of the graph is about a resource that can still
+// appear. The others stay doubts, and only keep resources from being pruned.
+func (s *State) weighDoubts(g *Graph) *Graph {
+	weighed := *g
+	weighed.Undecided, weighed.Doubts = slices.Clip(g.Undecided), nil // g is shared.
+	for _, w := range g.Doubts {
+		_, observed := s.Observed[w.Resource]
+		_, desired := s.Desired[w.Resource]
+		canEnd := w.Resource == "" || observed || desired || s.MoreToCome || slices.ContainsFunc(g.Nodes, func(n Node) bool { return n.ID == w.Resource })
+		if !canEnd {
+			weighed.Doubts = append(weighed.Doubts, w)
+		} else if !slices.ContainsFunc(weighed.Undecided, func(known Wait) bool { return known.Reference == w.Reference }) {
+			weighed.Undecided = append(weighed.Undecided, w)
+		}
+	}
+	return &weighed
+}
+
+// waitForDoubts makes each node wait for its doubts, but for one whose own creation has to end them.
+func (p *planner) waitForDoubts() {
+	if !slices.ContainsFunc(p.graph.Nodes, func(n Node) bool { return len(n.Doubts) > 0 }) {
+		return
+	}
+	given := p.graph.Nodes
+	nodes := slices.Clone(given) // The graph is shared.
+	for i := range nodes {
+		n := &nodes[i]
+		for _, w := range n.Doubts {
+			if !slices.Contains(p.graph.Doubts, w) && !slices.ContainsFunc(n.Waits, func(known Wait) bool { return known.Reference == w.Reference }) {
+				n.Waits, n.Object = append(slices.Clip(n.Waits), w), nil
+			}
+		}
+	}
+	p.graph.Nodes = nodes
+
+	for {
+		_, cycle := order(p.edges())
+		at := slices.IndexFunc(cycle, func(i int) bool { return len(nodes[i].Waits) > len(given[i].Waits) })
+		if at < 0 {
+			return
+		}
+		n := &nodes[cycle[at]]
+		if *n = given[cycle[at]]; !n.Waiting() {
+			n.Identity = n.Object.Identity()
+		}
+	}
+}
