@@ -3,6 +3,7 @@ package main
 import (
 	"github.com/crossplane/crossplane-runtime/v2/pkg/xcrd"
 	xpv1 "github.com/crossplane/crossplane/apis/v2/apiextensions/v1"
+	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 	extv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 )
@@ -11,6 +12,10 @@ import (
 // scope, and a claim's.
 func emptyComposites() (map[string]*extv1.JSONSchemaProps, error) {
 	xrd := &xpv1.CompositeResourceDefinition{Spec: xpv1.CompositeResourceDefinitionSpec{
+		// These are the defaults of the XRD's own CRD.
+		DefaultCompositionUpdatePolicy: new(xpv2.UpdateAutomatic),
+		DefaultCompositeDeletePolicy:   new(xpv2.CompositeDeleteBackground),
+
 		ClaimNames: &extv1.CustomResourceDefinitionNames{Kind: "Claim", Plural: "claims"},
 		Versions:   []xpv1.CompositeResourceDefinitionVersion{{Schema: &xpv1.CompositeResourceValidation{OpenAPIV3Schema: runtime.RawExtension{Raw: []byte("{}")}}}},
 	}}

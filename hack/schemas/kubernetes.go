@@ -37,6 +37,8 @@ type document struct {
 
 const refPrefix = "#/components/schemas/"
 
+var minInt32, maxInt32 float64 = math.MinInt32, math.MaxInt32
+
 // mayBeLeftOut has the fields that the description calls required, although the API server takes their
 // absence for a zero value, and accepts that.
 var mayBeLeftOut = map[string][]string{
@@ -140,7 +142,7 @@ func (c converter) use(ref string) string {
 	}
 	switch s := c.all[full]; {
 	case last == "IntOrString":
-		c.used[name] = extv1.JSONSchemaProps{XIntOrString: true}
+		c.used[name] = extv1.JSONSchemaProps{XIntOrString: true, Minimum: &minInt32, Maximum: &maxInt32}
 	case last == "Quantity":
 		c.used[name] = extv1.JSONSchemaProps{Format: "quantity", XPreserveUnknownFields: new(true)}
 	case s.Type == "object" && s.Properties == nil || containsItself(s, ref):
@@ -184,7 +186,7 @@ func (c converter) convert(s extv1.JSONSchemaProps, path string) extv1.JSONSchem
 	}
 	switch {
 	case s.Format == "int32":
-		out.Minimum, out.Maximum = new(float64(math.MinInt32)), new(float64(math.MaxInt32))
+		out.Minimum, out.Maximum = &minInt32, &maxInt32
 	case s.Type == "string":
 		out.Format, out.Enum = s.Format, c.enums[path]
 	case s.Items != nil:

@@ -1,7 +1,7 @@
 package object
 
 // LegacyFields returns the fields that Crossplane adds to the spec of a legacy XR. Other XRs have
-// spec.crossplane.
+// spec.crossplane. The list has those of Crossplane 1 too, which its library no longer knows.
 func LegacyFields() []string {
 	return []string{
 		"compositionRef", "compositionSelector", "compositionRevisionRef", "compositionRevisionSelector",

@@ -12,6 +12,9 @@ type Path []string
 
 // ParsePath reads a path such as a.b[0].c. A leading dot is allowed, and brackets also hold a name
 // that has dots in it, with or without quotes: metadata.labels[app.kubernetes.io/name].
+//
+// A test holds it to Crossplane's package fieldpath, which would add all of Kubernetes' client to the
+// start of every worker process.
 func ParsePath(text string) (Path, error) {
 	var path Path
 	for rest := strings.TrimPrefix(text, "."); ; {

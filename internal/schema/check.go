@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strconv"
 	"strings"
 
 	structural "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
@@ -67,12 +68,10 @@ func (k *Kind) Check(ctx context.Context, d Draft) []Problem {
 	}
 	c.fillMetadata()
 	c.prune()
-	if k.builtIn { // Decoding into Go types takes a null for no value.
-		defaulting.PruneNonNullableNullsWithoutDefaults(c.value, k.root)
-	}
+	errs := c.decode(k.root, c.value, nil)
 	defaulting.Default(c.value, k.root)
 
-	errs := validation.ValidateCustomResource(nil, c.value, k.validator)
+	errs = append(errs, validation.ValidateCustomResource(nil, c.value, k.validator)...)
 	errs = append(errs, listtype.ValidateListSetsAndMaps(nil, k.root, c.value)...)
 	errs = append(errs, objectmeta.Validate(nil, c.value, k.root, false)...)
 	anyName := func(string, bool) []string { return nil } // The function has checked it.
@@ -170,6 +169,37 @@ func (c *inspection) prune() {
 			c.await(intended)
 		}
 	}
+}
+
+// decode does what an apply does to the value at path before that is validated.
+func (c *inspection) decode(s *structural.Structural, value any, path object.Path) (errs field.ErrorList) {
+	// Where Go types take the value, a null is the zero value. A custom resource keeps it, and is refused.
+	typed := c.builtIn || within(path, object.Path{"metadata"})
+	switch v := value.(type) {
+	case map[string]any:
+		for name, item := range v {
+			switch below, at := child(s, name), append(path, name); {
+			case below == nil:
+			case item != nil:
+				errs = append(errs, c.decode(below, item, at)...)
+			case c.builtIn && below.Default.Object != nil: // As a list's key, it is neither the default nor absent.
+				c.await(at)
+			case typed || (c.statusIsApart && within(at, object.Path{"status"})):
+				delete(v, name)
+			}
+		}
+	case []any:
+		if s.Type == "string" { // Validation lets this pass where the string has a format.
+			return field.ErrorList{field.TypeInvalid(field.NewPath(strings.Join(path, ".")), nil, "")}
+		}
+		for i := 0; i < len(v) && s.Items != nil; i++ {
+			if v[i] == nil && typed {
+				v[i] = standIn(s.Items)
+			}
+			errs = append(errs, c.decode(s.Items, v[i], append(path, strconv.Itoa(i)))...)
+		}
+	}
+	return errs
 }
 
 // hasWrongType reports whether there is a struct or a list on the way to path where the schema has

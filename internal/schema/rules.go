@@ -61,42 +61,11 @@ func takeRules(s *structural.Structural) *rules {
 	for _, v := range s.XValidations {
 		r.own = append(r.own, &rule{ValidationRule: v})
 	}
-	if s.XValidations = nil; s.ValueValidation != nil {
-		for i := range s.ValueValidation.AllOf {
-			r.takeNested(&s.ValueValidation.AllOf[i])
-		}
-	}
+	s.XValidations = nil
 	if len(r.own)+len(r.fields) == 0 && r.members == nil {
 		return nil
 	}
 	return r
-}
-
-// takeNested adds the rules of an entry of allOf.
-func (r *rules) takeNested(s *structural.NestedValueValidation) {
-	for _, v := range s.XValidations {
-		r.own = append(r.own, &rule{ValidationRule: v})
-	}
-	s.XValidations = nil
-	for i := range s.AllOf {
-		r.takeNested(&s.AllOf[i])
-	}
-	take := func(below *rules, s *structural.NestedValueValidation) *rules {
-		if below == nil {
-			below = &rules{fields: map[string]*rules{}}
-		}
-		below.takeNested(s)
-		return below
-	}
-	for name, f := range s.Properties {
-		r.fields[name] = take(r.fields[name], &f)
-		s.Properties[name] = f
-	}
-	for _, members := range []*structural.NestedValueValidation{s.Items, s.AdditionalProperties} {
-		if members != nil {
-			r.members = take(r.members, members)
-		}
-	}
 }
 
 func (r *rule) compile(s *structural.Structural, isRoot bool) {
