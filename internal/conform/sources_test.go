@@ -189,7 +189,7 @@ func TestLargeFilesAreCachedByTheirContent(t *testing.T) {
 		}
 		r.want(r.open("", path), kind+".", "")
 	}
-	if entries, _ := filepath.Glob(filepath.Join(r.cacheDir, "*", "modules", "*")); len(entries) != 2 {
+	if entries, _ := filepath.Glob(filepath.Join(r.cacheDir, "modules", "*")); len(entries) != 2 {
 		t.Errorf("the cache has %v", entries)
 	}
 }

@@ -6,7 +6,7 @@ import (
 )
 
 // IsClusterScoped knows the kinds of Kubernetes, Crossplane and their most common add-ons. Only a
-// cluster could tell of the rest.
+// cluster or a CRD could tell of the rest.
 func (id Identity) IsClusterScoped() bool {
 	var kinds string
 	switch group := id.Group(); group {
@@ -26,6 +26,8 @@ func (id Identity) IsClusterScoped() bool {
 		kinds = "PriorityClass"
 	case "certificates.k8s.io":
 		kinds = "CertificateSigningRequest ClusterTrustBundle"
+	case "resource.k8s.io":
+		kinds = "DeviceClass DeviceTaintRule ResourceSlice"
 	case "cert-manager.io":
 		kinds = "ClusterIssuer"
 	case "external-secrets.io":
@@ -33,7 +35,7 @@ func (id Identity) IsClusterScoped() bool {
 	case "protection.crossplane.io":
 		kinds = "ClusterUsage"
 	case "admissionregistration.k8s.io", "apiextensions.k8s.io", "apiregistration.k8s.io", "flowcontrol.apiserver.k8s.io", "node.k8s.io",
-		"apiextensions.crossplane.io", "pkg.crossplane.io":
+		"storagemigration.k8s.io", "apiextensions.crossplane.io", "pkg.crossplane.io":
 		return true
 	default:
 		// A provider's namespaced kinds have groups with an m, as in s3.aws.m.upbound.io.

@@ -94,8 +94,8 @@ func TestProblems(t *testing.T) {
 		{"an integer or a string", database(needed + "port: true"), at + "port must be an integer or a string, not a bool"},
 		{"a key with dots", database(needed + "tags: {a.b/c: 1, a: b}"), at + `tags[a.b/c] must be a string, not an integer; put it in quotes, or in "\(...)"`},
 		{"an enum", database("region: eu-west-1, engine: postgress"), at + `engine must be "postgres" or "mysql", not "postgress"; did you mean "postgres"?`},
-		{"limits", database(needed + "password: short, storage: 0, expires: soon, maxSize: 3000000000"),
-			at + "expires must have the format date-time\n" + at + "maxSize is out of the range of an integer int32\n" +
+		{"limits", database(needed + "password: short, storage: 0.25, expires: soon, maxSize: 2.5"),
+			at + "expires must have the format date-time\n" + at + "maxSize must be an integer, not a number with a fraction\n" +
 				at + "password must be at least 8 chars long\n" + at + "storage must be greater than or equal to 0.5"},
 		{"a repeated key", database(needed + "users: [{name: a}, {name: a}]"), at + "users[1] has the same name as an earlier item; remove or change one"},
 		{"alternatives", database(needed + "backup: {daily: true, schedule: a}"), at + "backup must validate one and only one schema (oneOf) of Database"},

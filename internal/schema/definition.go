@@ -8,6 +8,7 @@ import (
 	"maps"
 	"runtime"
 
+	"go.yaml.in/yaml/v2"
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -111,6 +112,11 @@ func split(f File) []document {
 func (d *document) read() {
 	objects, err := object.ParseYAML(d.text)
 	if err != nil {
+		var value any
+		notYAML := yaml.Unmarshal(d.text, &value)
+		if _, isMapping := value.(map[any]any); notYAML == nil && !isMapping {
+			return
+		}
 		// Again at its place in the file, for the message to have the right line.
 		_, err = object.ParseYAML(append(bytes.Repeat([]byte("\n"), d.line-1), d.text...))
 		d.err = fmt.Errorf("the document is not valid YAML: %w", err)

@@ -3,11 +3,9 @@ package schema
 import (
 	"encoding/json"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	structural "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
 	"k8s.io/apimachinery/pkg/util/validation/field"
@@ -20,15 +18,11 @@ func (c *inspection) pathOf(err *field.Error) object.Path {
 	text := err.Field
 	if quoted, notQuoted := strconv.QuotedPrefix(err.Detail); notQuoted == nil && isChoice(err) {
 		text, _ = strconv.Unquote(quoted)
-	} else if m := outOfRange().FindStringSubmatch(err.Detail); m != nil {
-		text = m[1]
+	} else if _, name, ok := strings.Cut(err.Detail, " (default format) in "); ok {
+		text = name
 	}
 	return locate(c.value, strings.TrimPrefix(text, "."))
 }
-
-var outOfRange = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^\w+ value must be of type \w+ (?:with format \w+|\(default format\)) in (.*)$`)
-})
 
 // describe words an error. The API server's own words quote values, which may be secrets.
 func (c *inspection) describe(err *field.Error, path object.Path) string {
@@ -65,8 +59,6 @@ func (c *inspection) describe(err *field.Error, path object.Path) string {
 		quoted, _ := strconv.QuotedPrefix(err.Detail)
 		demand, _, _ = strings.Cut(err.Detail[len(quoted)+1:], ". ")
 		return demand + " of " + c.Name
-	case outOfRange().MatchString(err.Detail):
-		return "is out of the range of " + typeOf(s) + " " + limits.Format
 	case inBody:
 		return strings.Replace(demand, "should", "must", 1)
 	case c.Sensitive && strings.Contains(err.Detail, `"`):
