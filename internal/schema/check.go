@@ -178,7 +178,7 @@ func (c *inspection) decode(s *structural.Structural, value any, path object.Pat
 	switch v := value.(type) {
 	case map[string]any:
 		for name, item := range v {
-			switch below, at := child(s, name), append(path, name); {
+			switch below, at := child(s, name), slices.Concat(path, object.Path{name}); {
 			case below == nil:
 			case item != nil:
 				errs = append(errs, c.decode(below, item, at)...)

@@ -58,7 +58,7 @@ func TestAFileGivesTheSameHoweverItIsSaved(t *testing.T) {
 	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(text)
 	for name, saved := range map[string]string{
 		"CRLF":                strings.ReplaceAll(text, "\n", "\r\n"),
-		"a BOM":               "\uFEFF" + text[strings.Index(text, "---"):],
+		"a BOM":               "\uFEFF" + "---\n" + text,
 		"UTF-16":              utf16,
 		"a directive":         "%YAML 1.1\n" + text,
 		"comments on markers": strings.ReplaceAll(text, "---\n", "--- # next\n"),
@@ -90,7 +90,8 @@ func TestABrokenDefinitionIsNamed(t *testing.T) {
 
 func TestAnXRDGivesTheCRDsThatCrossplaneMakes(t *testing.T) {
 	text := readTestdata(t, "crds/xrds.yaml")
-	text += "---\n" + strings.NewReplacer("  versions:", "  scope: Cluster\n  versions:", "platform.", "global.").Replace(text[:strings.Index(text, "---")])
+	first, _, _ := strings.Cut(text, "---")
+	text += "---\n" + strings.NewReplacer("  versions:", "  scope: Cluster\n  versions:", "platform.", "global.").Replace(first)
 	want := Definitions{}
 	for _, o := range parse(t, text) {
 		// These are the API server's defaults.

@@ -90,22 +90,29 @@ func readsOf(expression string) []read {
 		}
 		var r read
 		for outer, ok := e.Parent(); ok && !r.presence; outer, ok = outer.Parent() {
-			var name string
-			if outer.Kind() == ast.SelectKind {
-				name, r.presence = outer.AsSelect().FieldName(), outer.AsSelect().IsTestOnly()
-			} else if outer.Kind() == ast.CallKind && outer.AsCall().FunctionName() == operators.OptSelect {
-				name, _ = outer.AsCall().Args()[1].AsLiteral().Value().(string)
-			} else {
+			name, presence := selected(outer)
+			if name == "" {
 				break
 			}
-			if unescaped, ok := celnames.Unescape(name); ok {
-				name = unescaped
-			}
+			r.presence = presence
 			r.path = append(r.path, name)
 		}
 		reads = append(reads, r)
 	}
 	return reads
+}
+
+// selected returns the field that e selects, if any, and whether e only asks if that is there.
+func selected(e ast.Expr) (name string, presence bool) {
+	if e.Kind() == ast.SelectKind {
+		name, presence = e.AsSelect().FieldName(), e.AsSelect().IsTestOnly()
+	} else if e.Kind() == ast.CallKind && e.AsCall().FunctionName() == operators.OptSelect {
+		name, _ = e.AsCall().Args()[1].AsLiteral().Value().(string)
+	}
+	if unescaped, ok := celnames.Unescape(name); ok {
+		name = unescaped
+	}
+	return name, presence
 }
 
 func (c *inspection) checkRules(ctx context.Context) {
