@@ -4,7 +4,7 @@ export PATH := $(TOOLS)/bin:$(PATH):/usr/sbin:/sbin
 install = hack/install-tools.sh $(TOOLS)
 
 # The build tags of the suites that need more than Go.
-TAGS = sources,browser,crossplane,e2e,dist,bench
+TAGS = sources,browser,crossplane,e2e,dist,bench,faults
 
 # The released commits. What each of them has composed must carry on under this one.
 RELEASES = 9bee1c8bc8deb791ad55f6ae9d2f9f73df153a14

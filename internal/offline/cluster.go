@@ -24,13 +24,20 @@ type Cluster struct {
 	plain bool
 	// others is what others have written to each object, and still own.
 	others map[object.Identity]object.Object
+	// othersStatus is what others have written to the XR's status.
+	othersStatus object.Object
 	// untracked are objects that exist, and that the XR does not refer to.
 	untracked []object.Object
 	// asked are the requirements of the last reconcile that was applied.
 	asked map[string]graph.Selector
+	// applied is each id's last apply. Repeating it would change nothing, and only take time.
+	applied map[string]apply
 	// version counts the writes to objects.
 	version int
 }
+
+// An apply is a desired object, and what the cluster then had.
+type apply struct{ desired, stored object.Object }
 
 // NewCluster returns a cluster that starts as the scene is.
 func NewCluster(s Scene) *Cluster {
@@ -44,7 +51,7 @@ func NewCluster(s Scene) *Cluster {
 // are no uids, generations, owners or conditions of the XR, and requirements find only Scene.Cluster. So
 // a status that is written by hand does not fall behind, and an expectation holds no made-up value.
 func NewPlainCluster(s Scene) *Cluster {
-	c := &Cluster{Scene: s, Refused: map[string]bool{}, plain: true, others: map[object.Identity]object.Object{}}
+	c := &Cluster{Scene: s, Refused: map[string]bool{}, plain: true, others: map[object.Identity]object.Object{}, applied: map[string]apply{}}
 	c.Observed = graph.Resources{}
 	maps.Copy(c.Observed, s.Observed)
 	c.Connections = map[string]map[string][]byte{}
@@ -79,11 +86,13 @@ func (c *Cluster) Apply(result *engine.Result) {
 	}
 	var unsynced []string
 	for _, id := range slices.Sorted(maps.Keys(result.Desired)) {
-		if c.Refused[id] && !c.hasContent(id, result.Desired[id].Object) {
+		switch desired, last := result.Desired[id].Object, c.applied[id]; {
+		case c.Refused[id] && !c.hasContent(id, desired):
 			unsynced = append(unsynced, id)
-			continue
+		case c.plain || !bytes.Equal(desired, last.desired) || !bytes.Equal(c.Observed[id].Object, last.stored):
+			c.Send(id, desired)
+			c.applied[id] = apply{desired, c.Observed[id].Object}
 		}
-		c.Send(id, result.Desired[id].Object)
 	}
 	c.asked = result.Requirements
 	c.report(result, unsynced)

@@ -21,6 +21,15 @@ func (c *Cluster) UpdateXR(xr object.Object) {
 	c.XR = xr
 }
 
+// SetOthersStatus replaces the fields of the XR's status that other controllers write. They stay
+// whatever a response says.
+func (c *Cluster) SetOthersStatus(fields object.Object) {
+	status := object.Merge(without(c.XR.Get("status").Object(), allFields(c.othersStatus.Value())), fields)
+	if c.othersStatus = fields; len(status) > 0 || c.XR.Get("status").Exists() {
+		c.UpdateXR(c.XR.With(status, "status"))
+	}
+}
+
 // admitXR gives the XR what it has before Crossplane first calls a function.
 func (c *Cluster) admitXR() {
 	xr := c.XR.With([]any{"composite.apiextensions.crossplane.io"}, "metadata", "finalizers")
@@ -36,7 +45,7 @@ func (c *Cluster) report(result *engine.Result, unsynced []string) {
 	if len(unsynced) > 0 {
 		synced = syncError("Unsynced resources: " + firstThree(unsynced))
 	}
-	status := result.DesiredComposite.Object.Get("status").Object()
+	status := object.Merge(c.othersStatus, result.DesiredComposite.Object.Get("status").Object())
 	if c.plain {
 		if c.XR = c.XR.With(status, "status"); len(unsynced) > 0 {
 			c.setConditions(synced)
