@@ -96,7 +96,7 @@ func (g *release) add(dice *rand.Rand, others []*part) *part {
 	}
 	p.replaced = p.mode == "replace"
 	for _, d := range others {
-		if dice.IntN(2) == 0 {
+		if dice.IntN(2) == 0 && !slices.Contains(p.dependsOn, d) {
 			p.dependsOn = append(p.dependsOn, d)
 		}
 	}
