@@ -76,7 +76,7 @@ func (c *call) render(ctx context.Context) (*graph.Graph, error) {
 			if err != nil {
 				return nil, err
 			}
-			return g, c.gatherEvidence(ctx, info, g, values, found.answers)
+			return g, c.gatherEvidence(ctx, info, g, values, around)
 		}
 		values = next
 	}

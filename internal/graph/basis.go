@@ -15,7 +15,11 @@ const (
 	needsNothing  need = ""
 	needsSettings need = "settings"
 	needsStatus   need = "status"
+	// needsSecret is a status too, but one whose value cannot be recorded.
+	needsSecret need = "secret"
 )
+
+func (n need) isStatus() bool { return n == needsStatus || n == needsSecret }
 
 // A basis is what a node's place in the graph rested on when it was last there.
 type basis struct {
@@ -43,9 +47,11 @@ func (p *planner) basisOf(id string) json.RawMessage {
 	switch {
 	case e.Watch.isFixed(id):
 		return nil
-	case e.WithSettings != nil && !e.WithSettings.IDs[id]:
+	case e.OtherSecrets.lacks(id):
+		needs = needsSecret
+	case e.WithSettings.lacks(id):
 		needs = needsStatus
-	case e.Bare != nil && !e.Bare.IDs[id]:
+	case e.Bare.lacks(id):
 		needs = needsSettings
 	}
 	encoded, ok := p.bases[needs]
@@ -58,7 +64,7 @@ func (p *planner) basisOf(id string) json.RawMessage {
 
 func (p *planner) encodeBasis(needs need) json.RawMessage {
 	b := basis{Needs: needs, Settings: p.settingsShape()}
-	if needs == needsStatus {
+	if needs.isStatus() {
 		b.Intent, b.Paths = p.intent(), p.Evidence.Watch.Status
 		b.Status, b.Names = p.statusNow()
 	}
@@ -67,7 +73,7 @@ func (p *planner) encodeBasis(needs need) json.RawMessage {
 	if b.Settings != nil && len(encode(b.Settings)) > room {
 		b.Settings, b.SettingsSum = nil, shortSum("%s", encode(b.Settings))
 	}
-	if needs == needsStatus && len(encode(b)) > 2*room {
+	if needs.isStatus() && len(encode(b)) > 2*room {
 		b.Status, b.Paths, b.Names, b.StatusSum = nil, nil, nil, shortSum("%q", b.Status)
 	}
 	if encoded := encode(b); string(encoded) != emptyRecord {
@@ -109,16 +115,16 @@ func (p *planner) statusSums(resources Resources, paths Paths, names func(string
 	sums := map[string]string{}
 	for id, r := range resources {
 		f := fingerprint{names: names}
-		f.add(r.Object.Value(), spot{paths: paths.at("observed").at(id)})
+		f.add(r.Object.Value(), spot{paths: paths.At("observed").At(id)})
 		for key := range r.Connection {
-			if paths.at("connections").at(id).at(key) != nil {
+			if paths.At("connections").At(id).At(key) != nil {
 				f.lines = append(f.lines, "connection "+key)
 			}
 		}
 		sums[id] = f.sum()
 	}
 	// The XR's conditions tell of this function's own work, unless the module asks for them by name.
-	status, statusPaths := p.XR.Get("status").Object(), paths.at("composite").at("status")
+	status, statusPaths := p.XR.Get("status").Object(), paths.At("composite").At("status")
 	if statusPaths.ends() {
 		status = status.Without("conditions")
 	}

@@ -19,17 +19,16 @@ type Evidence struct {
 	Watch     Watch
 	// Settings has required and context, whole.
 	Settings object.Object
-	// Bare is the graph with no live values, and WithSettings that with settings but no status.
-	// Each is nil where it cannot differ from the graph itself.
-	Bare, WithSettings *Outline
+	// Bare is the graph with no live values, WithSettings that with settings but no status, and
+	// OtherSecrets that with a fixed text for each secret of a status. Each is nil where it cannot
+	// differ from the graph itself.
+	Bare, WithSettings, OtherSecrets Outline
 }
 
-// An Outline is which nodes a module gives for other values than the real ones.
-type Outline struct {
-	IDs map[string]bool
-	// Decided says that there are no others.
-	Decided bool
-}
+// An Outline is the ids of the nodes that a module gives for other values than the real ones.
+type Outline map[string]bool
+
+func (o Outline) lacks(id string) bool { return o != nil && !o[id] }
 
 // A Watch is what a module's syntax tells of how live values bear on the set of its nodes.
 type Watch struct {
@@ -81,8 +80,8 @@ func (p Paths) With(path []string) Paths {
 
 func (p Paths) ends() bool { return p != nil && len(p) == 0 }
 
-// at returns the paths beneath a field.
-func (p Paths) at(name string) Paths {
+// At returns the paths beneath a field.
+func (p Paths) At(name string) Paths {
 	if p.ends() {
 		return p
 	}

@@ -41,7 +41,7 @@ func (f *fingerprint) add(v object.Value, at spot) {
 		f.lines = append(f.lines, at.path+"="+f.valueOf(v, at))
 	}
 	for name, field := range v.Fields() {
-		next := spot{at.path + "." + name, at.paths.at(name), name, at.depth, at.secret}
+		next := spot{at.path + "." + name, at.paths.At(name), name, at.depth, at.secret}
 		// The entries of a map are as good as named. Those of an object or its status are not.
 		if at.paths.ends() {
 			if next.depth++; at.name == "" || at.name == "status" || at.name == "atProvider" {
@@ -54,7 +54,7 @@ func (f *fingerprint) add(v object.Value, at spot) {
 	}
 	index := 0
 	for item := range v.Items() {
-		f.add(item, spot{at.path + "." + strconv.Itoa(index), at.paths.at(AnyStep), at.name, at.depth, at.secret})
+		f.add(item, spot{at.path + "." + strconv.Itoa(index), at.paths.At(AnyStep), at.name, at.depth, at.secret})
 		index++
 	}
 }

@@ -63,7 +63,7 @@ func (p *Plan) notes(w wording) (troubles, waits []string) {
 			who += fmt.Sprintf(" and %d more", len(ids)-w.ids)
 		}
 		if len(ids) > 1 {
-			who += fmt.Sprintf(" (%d nodes)", len(ids))
+			who = fmt.Sprintf("each of %s (%d nodes)", who, len(ids))
 		}
 		if sentence := who + ": " + strings.Join(group[0].Notes, "; "); group[0].urgency() > 0 {
 			troubles = append(troubles, sentence)

@@ -191,19 +191,18 @@ func (s *State) allows(id, node string) (allowed, named bool) {
 
 // notePruned tells the nodes that read a pruned resource of it. They may leave the graph once it is gone.
 func (p *planner) notePruned() {
-	var read basis
-	if !slices.ContainsFunc(p.plan.Departures, func(d Departure) bool { return d.Fate == Pruned }) || json.Unmarshal(p.bases[needsStatus], &read) != nil {
-		return
-	}
-	var pruned []string
-	for _, d := range p.plan.Departures {
-		if d.Fate == Pruned && !d.Replaced && read.Status[d.ID] != "" {
-			pruned = append(pruned, d.ID)
+	for needs, encoded := range p.bases {
+		var b basis
+		var pruned []string
+		for _, d := range p.plan.Departures {
+			if d.Fate == Pruned && !d.Replaced && needs.isStatus() && (b.Status != nil || json.Unmarshal(encoded, &b) == nil) && b.Status[d.ID] != "" {
+				pruned = append(pruned, d.ID)
+			}
 		}
-	}
-	for i := range p.decisions {
-		if r := &p.decisions[i].record; bytes.Equal(r.Basis, p.bases[needsStatus]) {
-			r.Pruned = pruned
+		for i := range p.decisions {
+			if r := &p.decisions[i].record; pruned != nil && bytes.Equal(r.Basis, encoded) {
+				r.Pruned = pruned
+			}
 		}
 	}
 }

@@ -22,7 +22,7 @@ func shapeOf(values []object.Value, paths Paths) shape {
 	s := shape{}
 	fields, items := membersOf(values)
 	for name, children := range fields {
-		if sub := shapeOf(children, paths.at(name)); sub != nil {
+		if sub := shapeOf(children, paths.At(name)); sub != nil {
 			key := "." + name
 			if lacking := len(values) - len(children); lacking > 0 {
 				key = strconv.Itoa(lacking) + key
@@ -30,7 +30,7 @@ func shapeOf(values []object.Value, paths Paths) shape {
 			s[key] = sub
 		}
 	}
-	if sub := shapeOf(items, paths.at(AnyStep)); sub != nil {
+	if sub := shapeOf(items, paths.At(AnyStep)); sub != nil {
 		s[AnyStep] = sub
 	}
 	if len(s) == 0 && !paths.ends() {

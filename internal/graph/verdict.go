@@ -22,15 +22,15 @@ func (p *planner) whyKept(node string, r record, known bool) string {
 	e := &p.Evidence
 	var b basis
 	switch {
-	case e.WithSettings != nil && e.WithSettings.IDs[node]:
-		return keptForStatus // Without any status, it would still be there.
+	case e.WithSettings[node] || e.OtherSecrets[node]:
+		return keptForStatus // With other statuses, it would still be there.
 	case !e.ReadsLive && e.WithSettings == nil:
 		return ""
 	case !known:
 		return keptUnrecorded
 	case r.Basis != nil && json.Unmarshal(r.Basis, &b) != nil:
 		return keptUnexplained
-	case b.Needs == needsNothing && e.Bare != nil && e.Bare.Decided && !e.Bare.IDs[node]:
+	case b.Needs == needsNothing && e.Bare.lacks(node):
 		return "" // It was there with no live values and no longer is, which only a person can bring about.
 	}
 
@@ -40,7 +40,7 @@ func (p *planner) whyKept(node string, r record, known bool) string {
 	if b.SettingsSum != "" && b.SettingsSum != shortSum("%s", encode(p.settingsShape())) {
 		return keptForSettings
 	}
-	if b.Needs != needsStatus {
+	if !b.Needs.isStatus() {
 		return "" // It was there with no status and no longer is, so a person or a setting has changed.
 	}
 
@@ -48,7 +48,7 @@ func (p *planner) whyKept(node string, r record, known bool) string {
 	switch {
 	case changed:
 		return keptForStatus
-	case pruned || b.Intent != p.intent():
+	case pruned || (b.Intent != p.intent() && (b.Needs != needsSecret || e.OtherSecrets == nil)):
 		return ""
 	}
 	return keptUnexplained

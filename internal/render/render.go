@@ -102,6 +102,10 @@ func (p *Program) evaluate(values Values) *Output {
 		}
 		return e.out
 	}
+	if values.OnlyIDs { // A conflict inside an object does not take its node away.
+		e.readGraph(around, g)
+		return e.out
+	}
 	if e.out.Err = e.conflicts(around, g); e.out.Err != nil {
 		e.readRequires(g.LookupPath(requires))
 		return e.out

@@ -16,7 +16,7 @@ import (
 // doubt adds to a graph what waits for a live value although CUE has not said so. The module's own
 // evaluation gives every value; that of its strict form only says which of them cannot be trusted.
 func (e *evaluation) doubt() {
-	if e.values.OnlyIDs || !e.Info.Reads.CanWait() || !mayLack(e.Info.Reads.Live, e.values) {
+	if !e.Info.Reads.CanWait() || !mayLack(e.Info.Reads.Live, e.values) {
 		return
 	}
 	strict := e.strict()

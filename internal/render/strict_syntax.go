@@ -126,7 +126,7 @@ func lengthOf(x ast.Expr) ast.Expr { return ast.NewCall(ast.NewPredeclared("len"
 // decideAll gives each comprehension that can wait a second one, which stands in for it meanwhile:
 //
 //	if X {a: b: 1}   becomes   if X != _|_ if X {a: b: 1}
-//	                           if X == _|_ {a: b: X}
+//	                           if X == _|_ {a: b: !X}
 func (w *rewriter) decideAll(decls []ast.Decl, waiting map[ast.Clause]bool) []ast.Decl {
 	for _, decl := range decls {
 		c, ok := decl.(*ast.Comprehension)
@@ -136,7 +136,7 @@ func (w *rewriter) decideAll(decls []ast.Decl, waiting map[ast.Clause]bool) []as
 		var clauses []ast.Clause
 		for _, clause := range c.Clauses {
 			if waiting[clause] {
-				wait := probeOf(clause)
+				wait := waitOf(clause)
 				test := func(op token.Token) ast.Clause {
 					return &ast.IfClause{Condition: ast.NewBinExpr(op, &ast.ParenExpr{X: wait}, &ast.BottomLit{})}
 				}
@@ -156,12 +156,13 @@ func isBareTry(clause ast.Clause) bool {
 	return ok && try.Ident == nil
 }
 
-// probeOf returns an expression that is incomplete while an if or a for clause is undecided.
-func probeOf(clause ast.Clause) ast.Expr {
+// waitOf returns an expression that is incomplete while an if or a for clause is undecided. It is an
+// operation, since a bare reference would also bring its type into the fields that it is put in.
+func waitOf(clause ast.Clause) ast.Expr {
 	if loop, ok := clause.(*ast.ForClause); ok {
 		return lengthOf(loop.Source)
 	}
-	return clause.(*ast.IfClause).Condition
+	return &ast.UnaryExpr{Op: token.NOT, X: &ast.ParenExpr{X: clause.(*ast.IfClause).Condition}}
 }
 
 // withoutUnusedLets is needed since CUE refuses a let that nothing uses.
