@@ -4,7 +4,6 @@ package e2e
 
 import (
 	"fmt"
-	"net/http"
 	"reflect"
 	"slices"
 	"strings"
@@ -95,10 +94,10 @@ func holdingAnAdoptedObject(t *testing.T) {
 	s := start(t, `graph: nodes: a: #Part & {#name: "a", object: spec: earlier: true}`)
 	awaitReady(t, s.xr)
 	orphan := get(t, s.part("a"))
-	if status, answer := send(t, http.MethodDelete, pathOf(s.xr)+"?propagationPolicy=Orphan", "", nil); status >= 300 {
-		t.Fatal(answer.Get("message").Text())
-	}
-	awaitGone(t, s.xr)
+	// The garbage collector would orphan it for us, but only once it has found the kind.
+	patch(t, s.xr, "metadata: {annotations: {crossplane.io/paused: 'true'}}")
+	awaitCondition(t, s.xr, "Synced", "ReconcilePaused")
+	patch(t, s.part("a"), "metadata: {ownerReferences: null}")
 
 	s.setModule(`graph: nodes: {
 	source: #Part & {#name: "source"}

@@ -8,6 +8,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync/atomic"
 	"testing"
 
@@ -24,9 +25,14 @@ type balancer struct {
 	fnv1.UnimplementedFunctionRunnerServiceServer
 	replicas []*harness.Server
 	calls    atomic.Int32
+	// during, if set, runs in the next call.
+	during atomic.Pointer[func()]
 }
 
 func (b *balancer) RunFunction(ctx context.Context, req *fnv1.RunFunctionRequest) (*fnv1.RunFunctionResponse, error) {
+	if during := b.during.Swap(nil); during != nil {
+		(*during)()
+	}
 	return b.replicas[int(b.calls.Add(1))%len(b.replicas)].Client.RunFunction(ctx, req)
 }
 
@@ -79,4 +85,34 @@ func twoReplicasAndAMovedTag(t *testing.T) {
 		reconcile(1)
 		return parts.count("DELETED") > 0
 	})
+}
+
+// Crossplane reads the XR again before it writes Ready, and takes the condition's generation from that.
+func aChangeDuringAReconcile(t *testing.T) {
+	b := &balancer{replicas: []*harness.Server{harness.Start(t, harness.Options{Args: []string{"--resolve-interval=" + interval.String()}})}}
+	fn := newFunction(t)
+	b.serve(t, fn.address)
+	s := fn.compose(t, migrateAndRollOut)
+	awaitReady(t, s.xr)
+	xrs := s.watch(group, "Stack")
+
+	called, resume := make(chan struct{}), make(chan struct{})
+	b.during.Store(new(func() {
+		close(called)
+		select {
+		case <-resume:
+		case <-t.Context().Done():
+		}
+	}))
+	<-called
+	changed := s.setImage("app:2")
+	close(resume)
+	xrs.first("the new Job", func(w write) bool {
+		return generation(w.Object) > changed && strings.Contains(condition(w.Object, "GraphReady"), "migrate: has no Complete")
+	})
+	for _, w := range xrs.all() {
+		if readyFor(w.Object, changed) {
+			t.Fatalf("the XR was ready for its new generation before the new Job existed: %s", condition(w.Object, "GraphReady"))
+		}
+	}
 }

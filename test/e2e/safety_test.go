@@ -73,16 +73,17 @@ func droppingAndRenaming(t *testing.T) {
 	s.makeReady("kept", "old")
 	s.awaitGraph("True Ready")
 
-	kept, unchanged := get(t, s.part("kept")), s.snapshot(s.part("old"))
+	kept, old := get(t, s.part("kept")), get(t, s.part("old"))
 	s.setModule(`graph: nodes: {renamed: #Part & {#name: "kept"}, new: #Part & {#name: "new", object: spec: peer: observed.renamed.metadata.uid}}`)
 	s.awaitGraph("No longer in the graph, and held until the rest is ready: old.")
-	unchanged("while the replacement is not ready")
+	s.reconciles()
+	sameObjects(t, "while the replacement is not ready", []object.Object{old}, []object.Object{get(t, s.part("old"))})
 	awaitField(t, s.part("new"), "spec.peer", uid(kept))
 	if now := get(t, s.part("kept")); uid(now) != uid(kept) || now.Get("metadata", "generation").Float() != 1 || now.Annotation(graph.NodeAnnotation) != "renamed" {
 		t.Errorf("a new id has done more, or less, than mark the object: %v", now.Map())
 	}
 
-	unchanged = s.snapshot(s.part("kept"))
+	unchanged := s.snapshot(s.part("kept"))
 	s.makeReady("new")
 	awaitGone(t, s.part("old"))
 	unchanged("under its new id")
@@ -103,12 +104,17 @@ func aGuardOutlivesAnOutage(t *testing.T) {
 	s.makeReady("a", "b")
 	s.awaitGraph("2 of 2 ready")
 
-	unchanged := s.snapshot(s.part("b"))
+	before := get(t, s.part("b"))
+	unchanged := func(when string) {
+		s.reconciles()
+		sameObjects(t, when, []object.Object{before}, []object.Object{get(t, s.part("b"))})
+	}
 	remove(t, s.part("a"))
-	s.awaitGraph("held until the rest is ready: b.")
-	unchanged("while what it reads is being created again")
-	setStatus(t, s.part("a"), "{value: one}")
+	s.awaitGraph(allowDelete + "=b")
 	s.makeReady("a")
+	s.awaitGraph("True Ready: 1 of 1 ready")
+	unchanged("while what it reads is missing")
+	setStatus(t, s.part("a"), "{value: one}")
 	s.awaitGraph("2 of 2 ready")
 	unchanged("after the outage")
 }

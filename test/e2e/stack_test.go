@@ -65,6 +65,7 @@ func TestControlPlane(t *testing.T) {
 		{"records are written once", recordsAreWrittenOnce},
 		{"records tell nothing of a secret", recordsTellNothingOfASecret},
 		{"a refused update", aRefusedUpdate},
+		{"a change during a reconcile", aChangeDuringAReconcile},
 		{"only a change holds back", onlyAChangeHoldsBack},
 		{"a nested error reaches the top", aNestedErrorReachesTheTop},
 		{"a new child is not ready", aNewChildIsNotReady},
