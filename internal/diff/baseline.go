@@ -82,6 +82,24 @@ func (b *baseline) adopt(result *engine.Result) {
 	}
 }
 
+// reconcileReplacing plans as if each replacement had been created, so that what reads its name is known.
+func (b *baseline) reconcileReplacing(ctx context.Context, e *engine.Engine, m source.Resolved) (result *engine.Result, replaced map[string]string) {
+	replaced = map[string]string{}
+	for known := -1; known < len(replaced); {
+		if result, known = offline.Reconcile(ctx, e, m, b.Scene), len(replaced); result.Fatal != nil {
+			break
+		}
+		b.Observed = maps.Clone(b.Observed)
+		for _, d := range result.Plan.Nodes {
+			if d.Replaces != "" && replaced[d.Node.ID] == "" {
+				replaced[d.Node.ID] = d.Replaces
+				b.Observed[d.SentAs] = graph.Resource{Object: b.created(d.SentAs, result.Desired[d.SentAs].Object)}
+			}
+		}
+	}
+	return result, replaced
+}
+
 // created returns what sending o creates. All of it is the old module's, so it needs no managedFields.
 func (b *baseline) created(id string, o object.Object) object.Object {
 	cluster := offline.NewPlainCluster(offline.Scene{XR: b.XR})

@@ -102,17 +102,19 @@ func failure(scene offline.Scene, whose string, err *reason.Error) Result {
 type comparison struct {
 	baseline
 	plan *graph.Plan
+	// replaced gives, by node, the id of the object that a new one replaces.
+	replaced map[string]string
 	// redact hides what the new module has read, and redactOld all that an old object may hold.
 	redact, redactOld func(string) string
 }
 
 func compare(ctx context.Context, e *engine.Engine, m source.Resolved, b baseline) Result {
 	b.AllNodes = true
-	result := offline.Reconcile(ctx, e, m, b.Scene)
+	result, replaced := b.reconcileReplacing(ctx, e, m)
 	if result.Fatal != nil {
 		return failure(b.Scene, "the new module: ", result.Fatal)
 	}
-	c := comparison{b, result.Plan, result.Redact, engine.Redactor(m.Module, b.secrets())}
+	c := comparison{b, result.Plan, replaced, result.Redact, engine.Redactor(m.Module, b.secrets())}
 
 	r := Result{XR: b.XR.Identity().String(), Resources: []Resource{}, Unknown: slices.Clone(b.unsettled)}
 	for _, sentence := range c.plan.Unsettled {
@@ -131,7 +133,7 @@ func compare(ctx context.Context, e *engine.Engine, m source.Resolved, b baselin
 		resource := c.node(d)
 		resource.After = sequence.after(d, resource.Action)
 		r.add(resource, c.redact)
-		live, exists := b.Observed[d.SentAs]
+		live, exists := b.Observed[cmp.Or(replaced[d.Node.ID], d.SentAs)]
 		lacksFields = lacksFields || (exists && !live.Object.Get("metadata", "managedFields").Exists())
 	}
 	for _, d := range c.plan.Departures {
@@ -160,7 +162,7 @@ func (r *Result) add(resource Resource, redact func(string) string) {
 
 func (c comparison) node(d *graph.Decision) Resource {
 	n := d.Node
-	live, exists := c.Observed[cmp.Or(d.Replaces, d.SentAs)]
+	live, exists := c.Observed[cmp.Or(c.replaced[n.ID], d.SentAs)]
 	r := Resource{ID: n.ID, Object: c.name(live.Object.Identity(), n.Identity)}
 	oldWaits, wasWaiting := c.waiting[d.SentAs]
 	if d.SentAs != n.ID && d.SentAs != "" && !n.Replace {
@@ -181,7 +183,7 @@ func (c comparison) node(d *graph.Decision) Resource {
 	case wasWaiting:
 		r.Action = Unknown
 		r.Notes = append(r.Notes, "its old fields are not known, since they wait for "+oldWaits)
-	case d.Replaces != "":
+	case c.replaced[n.ID] != "":
 		r.Action, r.Fields = Replace, c.fields(live.Object, d.Object)
 		if name := n.Identity.Name; name != "" {
 			r.Notes = append(r.Notes, "the new object is named "+name)
@@ -211,7 +213,7 @@ func (c comparison) departure(d graph.Departure) Resource {
 		r.Action, r.Notes = Keep, []string{"is " + d.Describe()}
 	case d.Fate == graph.Unjudged:
 		r.Action, r.Notes = Unknown, []string{"is " + d.Why + ", and may be deleted after that"}
-	case slices.ContainsFunc(c.plan.Nodes, func(n graph.Decision) bool { return n.Replaces == d.ID }):
+	case c.replaced[d.Node] == d.ID:
 		return Resource{} // It is part of that node's replacement.
 	case d.Fate == graph.Delayed:
 		r.Notes = []string{"is held at first, and goes once the rest of the graph is in place"}

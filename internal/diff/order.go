@@ -24,7 +24,7 @@ func (o order) after(d *graph.Decision, action Action) []string {
 	if o.latest[d.Node.ID] = before; action != "" && action != Keep {
 		o.latest[d.Node.ID] = []string{d.Node.ID}
 	}
-	if !d.InOrder || (action != Change && action != Replace) {
+	if action != Replace && (!d.InOrder || (action != Change && action != Unknown)) {
 		return nil
 	}
 	return before

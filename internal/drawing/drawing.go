@@ -74,7 +74,7 @@ func New(result *engine.Result, observed graph.Resources) Drawing {
 
 	taken := map[string]bool{}
 	for _, decision := range plan.Nodes {
-		live, exists := observed[decision.SentAs]
+		live, exists := observed[cmp.Or(decision.Replaces, decision.SentAs)]
 		notes := decision.Notes
 		state := stateOf(decision, exists)
 		if state == Creating || state == Replacing {

@@ -78,6 +78,8 @@ func (c *call) reportPlan(g *graph.Graph, plan *graph.Plan) {
 	}
 	c.ask(plan.Lookups...)
 	c.desireComposite(g.Status, plan.Incomplete)
+	c.reportPruned(plan)
+	c.fence(plan)
 	c.publish(g.ConnectionDetails)
 
 	c.setCondition(graph.GraphRendered, "True", reason.Rendered, "")
@@ -97,7 +99,6 @@ func (c *call) reportPlan(g *graph.Graph, plan *graph.Plan) {
 	for _, warning := range plan.Warnings {
 		c.warn(reason.GraphInvalid, warning)
 	}
-	c.reportPruned(plan)
 	if plan.Reason != reason.Ready && ready.Throttled(c.req.Composite) {
 		r.TTL = throttledTTL
 	}
@@ -126,6 +127,17 @@ func (c *call) desireComposite(status graph.Status, incomplete bool) {
 		desired.Ready = graph.NotReady // Or Crossplane would go by the resources sent so far.
 	}
 	c.result.DesiredComposite = desired
+}
+
+// fence keeps a ready result from being written for a spec that the module has not seen. Crossplane gives
+// its conditions the generation that the XR has once the desired status is applied. With a
+// resourceVersion that apply fails instead, and Crossplane reconciles again.
+func (c *call) fence(plan *graph.Plan) {
+	version := c.req.Composite.Get("metadata", "resourceVersion")
+	// Crossplane changes the XR itself when a resource is pruned, and would then drop the event for that.
+	if plan.Reason == reason.Ready && version.Exists() && len(c.result.Notices) == 0 {
+		c.result.DesiredComposite.Object = c.result.DesiredComposite.Object.With(version, "metadata", "resourceVersion")
+	}
 }
 
 func (c *call) publish(details map[string][]byte) {

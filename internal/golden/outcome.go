@@ -9,6 +9,7 @@ import (
 
 	"github.com/functioncuegraph/function-cuegraph/internal/engine"
 	"github.com/functioncuegraph/function-cuegraph/internal/graph"
+	"github.com/functioncuegraph/function-cuegraph/internal/module"
 	"github.com/functioncuegraph/function-cuegraph/internal/object"
 	"github.com/functioncuegraph/function-cuegraph/internal/offline"
 )
@@ -105,8 +106,8 @@ func (w *world) holds(id string, o object.Object) bool {
 
 func content(o object.Object) object.Object { return graph.WithoutRecords(o).Sorted() }
 
-func (w *world) reading(result *engine.Result) reading {
-	r := reading{ids: slices.Collect(maps.Keys(w.Observed))}
+func (w *world) reading(result *engine.Result, m *module.Module) reading {
+	r := reading{own: ownErrors(m), ids: slices.Collect(maps.Keys(w.Observed))}
 	if result.Plan != nil {
 		r.uncut = result.Redact(result.Plan.FullMessage())
 		for _, d := range result.Plan.Nodes {

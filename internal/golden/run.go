@@ -53,7 +53,7 @@ func (c *Case) Run(ctx context.Context, e *engine.Engine, m source.Resolved, sta
 		}
 		if !bytes.Equal(want, got) {
 			mismatches = append(mismatches, Mismatch{Reconcile: i + 1, Section: name, Diff: unified(name, want, got), got: got,
-				Reworded: w.reading(result).same(expected, outcome)})
+				Reworded: w.reading(result, m.Module).same(expected, outcome)})
 		}
 		if i+1 < len(c.reconciles) {
 			w.apply(result, c.reconciles[i+1][liveSection])

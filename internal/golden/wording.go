@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/functioncuegraph/function-cuegraph/internal/graph"
+	"github.com/functioncuegraph/function-cuegraph/internal/module"
 	"github.com/functioncuegraph/function-cuegraph/internal/object"
 	"github.com/functioncuegraph/function-cuegraph/internal/reason"
 )
@@ -18,6 +19,8 @@ type reading struct {
 	ids []string
 	// uncut is GraphReady's message with all of its lists in full.
 	uncut string
+	// own are the texts of the module's own errors.
+	own []string
 }
 
 var (
@@ -63,6 +66,16 @@ func (r reading) sameMessage(want, got string) bool {
 		}
 		gotText = r.uncut
 	}
+	if slices.ContainsFunc(r.own, func(text string) bool { return strings.Contains(gotText, text) && !strings.Contains(wantText, text) }) {
+		return false
+	}
+	// Who waits for whom counts too, as far as both messages say so in the same form.
+	gotNotes := r.notes(gotText)
+	for id, note := range r.notes(wantText) {
+		if other, ok := gotNotes[id]; ok && !cutList.MatchString(note) && !maps.Equal(r.names(note), r.names(other)) {
+			return false
+		}
+	}
 	wantNames, gotNames := r.names(wantText), r.names(gotText)
 	if cutList.MatchString(wantText) {
 		maps.DeleteFunc(gotNames, func(name string, _ bool) bool { return !wantNames[name] })
@@ -83,4 +96,34 @@ func (r reading) names(text string) map[string]bool {
 		}
 	}
 	return names
+}
+
+// notes returns what a message says of each node, in sentences such as "app: waits for db".
+func (r reading) notes(text string) map[string]string {
+	notes := map[string]string{}
+	for sentence := range strings.SplitSeq(text, ". ") {
+		if who, note, ok := strings.Cut(sentence, ": "); ok {
+			for id := range strings.SplitSeq(strings.TrimPrefix(strings.TrimSpace(incidental.ReplaceAllString(who, "")), "each of "), ", ") {
+				if _, repeated := notes[id]; !repeated && slices.Contains(r.ids, id) {
+					notes[id] = strings.TrimSuffix(note, ".")
+				}
+			}
+		}
+	}
+	return notes
+}
+
+var (
+	errorCall     = regexp.MustCompile(`\berror\(\s*"(.*)"\s*\)`)
+	interpolation = regexp.MustCompile(`\\\(.*?\)|\\.`)
+)
+
+// ownErrors returns the fixed parts of the texts that a module gives to CUE's error.
+func ownErrors(m *module.Module) (texts []string) {
+	for _, data := range m.Files {
+		for _, call := range errorCall.FindAllSubmatch(data, -1) {
+			texts = append(texts, interpolation.Split(string(call[1]), -1)...)
+		}
+	}
+	return texts
 }

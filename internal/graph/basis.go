@@ -2,6 +2,7 @@ package graph
 
 import (
 	"encoding/json"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -93,9 +94,29 @@ func (p *planner) settingsShape() shape {
 
 func (p *planner) intent() string {
 	e := &p.Evidence
-	settings := fingerprint{names: func(string) bool { return true }}
-	settings.add(e.Settings.Value(), spot{paths: e.Watch.Settings})
-	return shortSum("%s %x %x %s", e.Module, e.Step.Sum(), AsPersonWrote(p.XR).Sum(), settings.sum())
+	f := fingerprint{names: func(string) bool { return true }, secrets: p.composedSecrets()}
+	f.add(e.Settings.Value(), spot{paths: e.Watch.Settings})
+	f.add(e.Step.Value(), spot{path: "step", paths: Paths{}})
+	f.add(AsPersonWrote(p.XR).Value(), spot{path: "xr", paths: Paths{}})
+	return shortSum("%s %s", e.Module, f.sum())
+}
+
+// composedSecrets joins the values of the XR's Secrets, those that exist and those to be sent, plain and encoded.
+func (p *planner) composedSecrets() (all []byte) {
+	add := func(o object.Object) {
+		if isSecret(o) {
+			for _, value := range Stored(o).Get("data").Fields() {
+				all = fmt.Appendf(all, "%s\x00%s\x00", decoded(value), value.Text())
+			}
+		}
+	}
+	for _, live := range p.Observed {
+		add(live.Object)
+	}
+	for i := range p.graph.Nodes {
+		add(p.graph.Nodes[i].Object)
+	}
+	return all
 }
 
 // statusNow returns the fingerprints of what this module reads, and the names that they depend on.

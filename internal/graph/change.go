@@ -1,6 +1,7 @@
 package graph
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -17,14 +18,19 @@ func (p *planner) compare(d *Decision) {
 		d.Changed = true
 	case n.CreateOnly:
 	case n.Waiting():
-		d.Changed = !n.Known.in(d.live)
+		// What it reads of an object that is yet to be made will be new too.
+		d.Changed = n.Known == nil || !covers(d.live, n.Known) || slices.ContainsFunc(n.Waits, func(w Wait) bool {
+			_, isNode := p.index[w.Resource]
+			_, exists := p.Observed[p.placement.slot(w.Resource)]
+			return isNode && !exists
+		})
 	case d.live.Annotation(SentAnnotation) != "":
 		d.Changed = !n.hasObject(d.live)
 		d.outdated = d.Changed
 	default:
 		// With no record it counts as up to date. What Crossplane has applied can still show a change to keep in order.
 		d.outdated = p.isRefused(d.SentAs)
-		d.Changed = d.outdated || (appliedFields(d.live, p.manager).Exists() && !covers(d.live, n.Object, false))
+		d.Changed = d.outdated || (appliedFields(d.live, p.manager).Exists() && !covers(d.live, n.Object))
 	}
 }
 
@@ -38,11 +44,11 @@ func (s *State) isRefused(id string) bool {
 	return found && (list == id || slices.Contains(listSeparator.Split(list, -1), id))
 }
 
-// awaited marks the nodes that an ordered node depends on, directly or not.
+// awaited marks the nodes that an ordered or replaced node depends on, directly or not.
 func (p *planner) awaited(sorted []int) []bool {
 	awaited := make([]bool, len(sorted))
 	for _, i := range slices.Backward(sorted) {
-		if n := &p.graph.Nodes[i]; n.Ordered || awaited[i] {
+		if n := &p.graph.Nodes[i]; n.Ordered || n.Replace || awaited[i] {
 			for _, id := range n.DependsOn {
 				if j, ok := p.index[id]; ok {
 					awaited[j] = true
@@ -62,12 +68,19 @@ func (p *planner) order(d *Decision, before record) (why string) {
 		if isNode && p.decisions[j].misnamed {
 			misnamed = append(misnamed, id)
 		}
-		if (isNode && !p.decisions[j].allDone) || (!isNode && !p.earlierIsDone(id)) || (isNew && !p.isReady(id)) {
+		switch {
+		case (isNode && !p.decisions[j].done) || (!isNode && !p.earlierIsDone(id)) || (isNew && !p.isReady(id)):
 			d.behind = append(d.behind, id)
+		case isNode:
+			d.behind = append(d.behind, p.decisions[j].behind...)
 		}
 	}
+	slices.Sort(d.behind)
+	d.behind = slices.Compact(d.behind)
+	d.behind = d.behind[:min(len(d.behind), shortly.ids)]
 	d.misnamed = len(misnamed) > 0
-	d.InOrder = d.Node.Ordered && !strings.EqualFold(strings.TrimSpace(p.XR.Annotation(UnorderedAnnotation)), "true")
+	// A replacement is a new object, and a new object comes after what it depends on.
+	d.InOrder = (d.Node.Ordered || d.Replaces != "") && !strings.EqualFold(strings.TrimSpace(p.XR.Annotation(UnorderedAnnotation)), "true")
 	switch {
 	case !d.Changed || (!d.observed && d.Replaces == ""):
 	case d.misnamed:
@@ -93,12 +106,16 @@ func (p *planner) earlierIsChanging(id string) bool {
 // track notes whether the node's change is done, and records what a later reconcile needs to tell.
 func (p *planner) track(d *Decision, before record, awaited bool) {
 	n, r := d.Node, &d.record
-	isSynced := !ready.Unsynced(d.live)
+	isSynced := !before.Changing || !ready.Lags(d.live)
 	r.Changing = d.observed && before.Changing && (d.Verdict.State != ready.Ready || !isSynced)
-	if r.Changing && !isSynced && p.unsynced == "" {
-		p.unsynced = n.ID
+	if r.Changing && !isSynced && d.Verdict.State == ready.Ready {
+		d.Notes = append(d.Notes, ready.ChangeNotSynced)
 	}
-	d.allDone = !d.Changed && !r.Changing && !d.Misnamed && len(d.behind) == 0
+	// The second is an object with no record, which counts as ready although its change is only now sent.
+	if (r.Changing && !isSynced) || (d.Changed && d.Action == Sent) {
+		p.unsynced = cmp.Or(p.unsynced, n.ID)
+	}
+	d.done = !d.Changed && !r.Changing && !d.Misnamed
 	d.misnamed = d.misnamed || d.Misnamed
 
 	// Clearing the mark takes a write, so a node gets it only where something will ask.
@@ -113,7 +130,7 @@ func (p *planner) track(d *Decision, before record, awaited bool) {
 	switch {
 	case n.Waiting():
 		r.After = before.After
-	case n.Ordered || awaited:
+	case n.Ordered || n.Replace || awaited:
 		r.After = slices.DeleteFunc(append([]string{}, n.DependsOn...), func(id string) bool {
 			return before.After != nil && !slices.Contains(before.After, id) && !p.isReady(id)
 		})

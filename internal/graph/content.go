@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"encoding/base64"
 	"fmt"
+	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/functioncuegraph/function-cuegraph/internal/object"
 )
@@ -12,6 +14,16 @@ import (
 // Digest identifies the content of a node's object. A later release must give the same one, or it would
 // replace live objects. That of a Secret covers the keys and not the values, which could be guessed from it.
 func Digest(o object.Object) string {
+	// A module that copies its XR's annotations also copies ours, and they are no part of the content.
+	var ours []string
+	for key := range o.Get("metadata", "annotations").Fields() {
+		if strings.HasPrefix(key, annotationPrefix) {
+			ours = append(ours, key)
+		}
+	}
+	if len(ours) > 0 {
+		o = o.With(o.Get("metadata", "annotations").Object().Without(ours...), "metadata", "annotations")
+	}
 	if isSecret(o) {
 		o = Stored(o)
 		keys := map[string]any{}
@@ -65,49 +77,39 @@ func decoded(v object.Value) []byte {
 	return data
 }
 
-// Known is the part of a waiting node's object that does not wait.
-type Known struct {
-	// Object has null for each value that waits. It is empty if nothing is known.
-	Object object.Object
-	// Texts are the known parts of the strings that wait.
-	Texts []string
-}
+// PatternKey is the one field of what stands in Node.Known for a value that waits. It has a regular
+// expression that the value will match.
+const PatternKey = "\x00pattern"
 
-// in reports whether nothing that is known differs from live.
-func (k Known) in(live object.Object) bool {
-	text := live
+// covers reports whether live has each value of want, which may be a Node.Known. It may see a difference
+// where the API server has only rewritten a value.
+func covers(live, want object.Object) bool {
 	if isSecret(live) {
-		text = slices.Clone(live)
-		for _, value := range live.Get("data").Fields() {
-			text = append(text, decoded(value)...)
+		texts := map[string]any{}
+		for key, value := range live.Get("data").Fields() {
+			texts[key] = string(decoded(value))
 		}
+		live = live.With(texts, "stringData")
 	}
-	return len(k.Object) > 0 && covers(live, k.Object, true) &&
-		!slices.ContainsFunc(k.Texts, func(part string) bool { return !bytes.Contains(text, []byte(part)) })
+	want = want.Without("apiVersion", "status").With(want.Get("metadata").Object().Without("namespace", "generateName"), "metadata")
+	return coversValue(live.Value(), want.Value())
 }
 
-// covers reports whether live has each value of want. With gaps, a null stands for any value. It may
-// see a difference where the API server has only rewritten a value.
-func covers(live, want object.Object, gaps bool) bool {
-	want = Stored(want).Without("apiVersion", "status")
-	return coversValue(live.Value(), want.With(want.Get("metadata").Object().Without("namespace", "generateName"), "metadata").Value(), gaps)
-}
-
-func coversValue(live, want object.Value, gaps bool) bool {
-	switch want.Kind() {
-	case object.Null:
-		return !gaps || live.Exists()
-	case object.Struct:
+func coversValue(live, want object.Value) bool {
+	switch pattern := want.Get(PatternKey); {
+	case pattern.Exists():
+		matches, _ := regexp.MatchString("(?s)^"+pattern.Text()+"$", fmt.Sprint(live.Any())) // Its texts are quoted.
+		return matches && live.Exists()
+	case want.Kind() == object.Struct:
 		for name, field := range want.Fields() {
-			if !coversValue(live.Get(name), field, gaps) {
+			if !coversValue(live.Get(name), field) {
 				return false
 			}
 		}
 		return true
-	case object.List:
-		return slices.EqualFunc(slices.Collect(live.Items()), slices.Collect(want.Items()), func(l, w object.Value) bool { return coversValue(l, w, gaps) })
-	}
-	if !live.Exists() { // The API server drops most zero values.
+	case want.Kind() == object.List:
+		return slices.EqualFunc(slices.Collect(live.Items()), slices.Collect(want.Items()), coversValue)
+	case !live.Exists() || !want.Exists(): // The API server drops nulls, and most zero values.
 		return want.Text() == "" && want.Float() == 0 && !want.True()
 	}
 	return live.Kind() == want.Kind() && live.Any() == want.Any()

@@ -1,6 +1,7 @@
 package graph
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"fmt"
 	"slices"
@@ -18,7 +19,9 @@ import (
 type fingerprint struct {
 	// names reports whether the module may read a field of that name.
 	names func(name string) bool
-	lines []string
+	// secrets has texts that are as secret as a Secret's, since the module puts them into one.
+	secrets []byte
+	lines   []string
 }
 
 // A spot is where a fingerprint is in a value.
@@ -60,7 +63,8 @@ func (f *fingerprint) add(v object.Value, at spot) {
 }
 
 func (f *fingerprint) valueOf(v object.Value, at spot) string {
-	if at.secret || v.Kind() >= object.Struct {
+	const shortestSecret = 4
+	if at.secret || v.Kind() >= object.Struct || (len(v.Text()) >= shortestSecret && bytes.Contains(f.secrets, []byte(v.Text()))) {
 		return ""
 	}
 	text := fmt.Sprint(v.Any())

@@ -52,9 +52,10 @@ type Node struct {
 	Waits []Wait
 	// Doubts is what they wait for although CUE has given them a value.
 	Doubts []Wait
-	// Digest is that of Object, and Known what there is of an object that waits.
+	// Digest is that of Object.
 	Digest string
-	Known  Known
+	// Known is an object that waits, with a PatternKey for each such value. It is nil if too little is known.
+	Known object.Object
 
 	DependsOn []string
 	// ReadyWhen is empty for the default.

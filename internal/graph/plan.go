@@ -50,11 +50,12 @@ type Decision struct {
 	outdated bool
 	// pending is set while the node is withheld or waits for a value.
 	pending bool
-	// behind are the dependencies whose changes are not done.
+	// done says that the node's own last change is done.
+	done bool
+	// behind are the nearest dependencies, direct or not, whose changes are not done.
 	behind []string
-	// Each of these speaks of the node and all that it depends on: all are ready, all changes are done,
-	// and one is Misnamed.
-	clear, allDone, misnamed bool
+	// clear says that the node and all it depends on are ready, and misnamed that one of them is Misnamed.
+	clear, misnamed bool
 }
 
 // A Plan is the desired resources for one reconcile, and an account of them.
@@ -97,7 +98,7 @@ type planner struct {
 	bases   map[need]json.RawMessage
 	// unidentified says that a new node may turn out to name any object.
 	unidentified bool
-	// unsynced is a node whose controller has failed to carry out its change.
+	// unsynced is a node whose change has not been carried out, although it may be ready.
 	unsynced string
 	plan     *Plan
 }

@@ -120,7 +120,7 @@ func (s *State) Place(g *Graph) Placement {
 		for _, id := range others {
 			p.Former[id] = n.ID
 		}
-		if n.Replace {
+		if n.Replace || len(others) > 0 {
 			s.placeReplacement(n, &p, others)
 		}
 	}
@@ -149,10 +149,14 @@ func (s *State) earlierObjectsOf(n *Node, marked map[string][]string) (ids []str
 
 // marked returns o with the id of its node, if that is sent under another.
 func (d *Decision) marked(o object.Object) object.Object {
-	if d.SentAs == d.Node.ID {
-		return o
+	switch annotations := o.Get("metadata", "annotations"); {
+	case d.SentAs != d.Node.ID:
+		return o.With(d.Node.ID, "metadata", "annotations", NodeAnnotation)
+	case annotations.Get(NodeAnnotation).Exists():
+		// The module has copied it from another object, and it would give this one to another node.
+		return o.With(annotations.Object().Without(NodeAnnotation), "metadata", "annotations")
 	}
-	return o.With(d.Node.ID, "metadata", "annotations", NodeAnnotation)
+	return o
 }
 
 func (s *State) observedByKey() map[object.Identity]string {

@@ -17,10 +17,13 @@ func (s *State) placeReplacement(n *Node, p *Placement, others []string) {
 	}
 	all := append(slices.Clip(others), current)
 	for _, id := range all {
-		if n.hasObject(s.Observed[id].Object) { // A rollback finds the object that it had.
+		if n.hasObject(s.Observed[id].Object) { // A rollback finds the object that it had, also if it turns the mode off.
 			p.move(n.ID, id)
 			return
 		}
+	}
+	if !n.Replace {
+		return
 	}
 	if n.Identity.Name != "" && slices.ContainsFunc(all, func(id string) bool { return s.sameObject(n.Identity, s.Observed[id].Object.Identity()) }) {
 		return // Two objects cannot have one name, so the node fails.
@@ -40,7 +43,7 @@ func (s *State) outgrown(n *Node, id string, live object.Object) bool {
 	if live.Annotation(SentAnnotation) != "" {
 		return !n.hasObject(live)
 	}
-	return !s.sameObject(n.Identity, live.Identity()) || (s.isRefused(id) && !covers(live, n.Object, false))
+	return !s.sameObject(n.Identity, live.Identity()) || (s.isRefused(id) && !covers(live, n.Object))
 }
 
 // newestFirst orders the ids of one node's objects: its current one, and then those that it has replaced.

@@ -16,7 +16,10 @@ func applicationSynced(live object.Object) finding {
 	if live.At(object.Path{"spec", "sources", "0"}).Exists() { // Argo CD then ignores source.
 		sources = "sources"
 	}
-	if compared := status.Get("sync", "comparedTo"); compared.Exists() && !repeats(compared.Get(sources), live.Get("spec", sources)) {
+	compared, source := status.Get("sync", "comparedTo"), live.Get("spec", sources)
+	// Argo CD may add the server to a destination that has only a name.
+	if compared.Exists() && (!repeats(compared.Get(sources), source) || (source.Exists() && !repeats(source, compared.Get(sources))) ||
+		(compared.Get("destination").Exists() && !repeats(compared.Get("destination"), live.Get("spec", "destination")))) {
 		return finding{why: "its status is for an older source", since: applied}
 	}
 	since := latest(applied, timeOf(status.Get("health", "lastTransitionTime")))

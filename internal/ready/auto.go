@@ -111,6 +111,16 @@ func pastDeadline(live object.Object) bool {
 	return condition(live, "Progressing").Get("reason").Is("ProgressDeadlineExceeded")
 }
 
+// midRollout finds a Deployment that is available only by the pods of an older template. Its
+// controller leaves updatedReplicas out while that is 0, but then has written Progressing.
+func midRollout(live object.Object) finding {
+	old := count(live, "replicas") - count(live, "updatedReplicas")
+	if old <= 0 || (!live.Get("status", "updatedReplicas").Exists() && !condition(live, "Progressing").Exists()) {
+		return finding{}
+	}
+	return finding{fmt.Sprintf("%d old pods remain", old), lastApplied(live)}
+}
+
 func deploymentRolledOut(live object.Object) finding {
 	want := wantedReplicas(live)
 	var old finding

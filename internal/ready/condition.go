@@ -2,6 +2,7 @@ package ready
 
 import (
 	"fmt"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -55,9 +56,12 @@ func describeWithMessage(conditionType string, c object.Value) string {
 	return text
 }
 
+// attempt matches what a cloud's error says of one attempt. Passed on, each retry would be a write to the XR.
+var attempt = regexp.MustCompile(`(?i),? ?\b(request|host|correlation|trace)[ _-]?id: ?[\w+/=-]+`)
+
 // messageOf returns a condition's message on one line, without a final full stop.
 func messageOf(c object.Value) string {
-	return strings.TrimSuffix(strings.Join(strings.Fields(c.Get("message").Text()), " "), ".")
+	return strings.TrimSuffix(strings.Join(strings.Fields(attempt.ReplaceAllString(c.Get("message").Text(), "")), " "), ".")
 }
 
 // behind reports whether a status or condition was written for an older generation of live.

@@ -44,6 +44,19 @@ func seen(live object.Object) finding {
 // Unsynced reports whether live has the condition Synced=False.
 func Unsynced(live object.Object) bool { return condition(live, "Synced").Get("status").Is("False") }
 
+// ChangeNotSynced is in the GraphReady message of an XR that is ready although a change has got stuck beneath it.
+const ChangeNotSynced = "its change is not synced"
+
+// Lags reports whether a controller has failed to carry out a change to live, or to what live composes.
+func Lags(live object.Object) bool {
+	for c := range live.Get("status", "conditions").Items() {
+		if strings.HasSuffix(c.Get("type").Text(), "GraphReady") && strings.Contains(c.Get("message").Text(), ChangeNotSynced) {
+			return true
+		}
+	}
+	return Unsynced(live)
+}
+
 // SyncError returns the message of a live object's Synced=False condition, if it has one.
 func SyncError(live object.Object) string {
 	if !Unsynced(live) {
@@ -63,13 +76,17 @@ var stages = []string{"ModuleResolved", "GraphRendered", "GraphReady"}
 // Synced=False message, and for an XR that is not ready, what this function has reported on it.
 func Cause(live object.Object) string {
 	cause := SyncError(live)
-	if !isComposite(live) || hasCondition(live, "Ready", "True").why == "" {
+	if c := condition(live, "LastAsyncOperation"); cause == "" && c.Get("status").Is("False") {
+		cause = describeWithMessage("LastAsyncOperation", c)
+	}
+	lags := !Unsynced(live) && Lags(live)
+	if !isComposite(live) || (hasCondition(live, "Ready", "True").why == "" && !lags) {
 		return cause
 	}
 	var texts []string
 	for c := range live.Get("status", "conditions").Items() {
 		isOurs := func(stage string) bool { return strings.HasSuffix(c.Get("type").Text(), stage) }
-		if !c.Get("status").Is("False") || !slices.ContainsFunc(stages, isOurs) {
+		if (!c.Get("status").Is("False") && (!lags || !isOurs("GraphReady"))) || !slices.ContainsFunc(stages, isOurs) {
 			continue
 		}
 		// Synced repeats the message of a fatal result.

@@ -4,6 +4,7 @@
 package ready
 
 import (
+	"cmp"
 	"fmt"
 	"reflect"
 	"time"
@@ -115,7 +116,7 @@ func (p Predicate) test(live object.Object) finding {
 	}
 	switch p.Type {
 	case DeploymentAvailable:
-		return hasCondition(live, "Available", "True")
+		return cmp.Or(hasCondition(live, "Available", "True"), midRollout(live))
 	case ConditionMatch:
 		return hasCondition(live, p.ConditionType, p.ConditionStatus)
 	case FieldMatch:

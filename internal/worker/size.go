@@ -56,8 +56,8 @@ func sizeOfOutput(out *render.Output) int64 {
 		n := &g.Nodes[i]
 		size += int(unsafe.Sizeof(*n)) + len(n.Object) + len(n.ReadyWhen)*int(unsafe.Sizeof(ready.Predicate{}))
 		texts(n.ID, n.Place, n.Identity.APIVersion, n.Identity.Kind, n.Identity.Namespace, n.Identity.Name)
-		size += len(n.Digest) + len(n.Known.Object)
-		texts(slices.Concat(n.DependsOn, n.RenamedFrom, n.Known.Texts)...)
+		size += len(n.Digest) + len(n.Known)
+		texts(slices.Concat(n.DependsOn, n.RenamedFrom)...)
 		waits(n.Doubts)
 		waits(n.Waits)
 		waits(n.ReadyWaits)
