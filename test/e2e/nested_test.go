@@ -33,7 +33,7 @@ func aNestedErrorReachesTheTop(t *testing.T) {
 	awaitReady(t, s.xr)
 }
 
-// An XR has no spec.crossplane until its own controller gets to it, which may be after its parent's next reconcile.
+// An XR has no spec.crossplane until Crossplane has found it a Composition.
 func aNewChildIsNotReady(t *testing.T) {
 	s := newStack(t)
 	awaitExists(t, s.object(group, "BareStack", ""))

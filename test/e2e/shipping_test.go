@@ -39,6 +39,18 @@ func (s *stack) setImage(image string) float64 {
 func shippingWebApp(t *testing.T)      { shipping(server.composeWebApp(t)) }
 func shippingWithReplace(t *testing.T) { shipping(start(t, migrateAndRollOut)) }
 
+// Usages and an id that Crossplane does not know must follow the node from one Job to the next.
+func shippingAfterARename(t *testing.T) {
+	s := start(t, ordered+strings.ReplaceAll(migrateAndRollOut, "migrate", "before"))
+	awaitReady(t, s.xr)
+	before := s.settle()
+	s.setModule(ordered + migrateAndRollOut + `graph: nodes: migrate: renamedFrom: ["before"]`)
+	isUsage := func(o object.Object) bool { return o.Get("kind").Is("Usage") }
+	sameObjects(t, "after the rename", slices.DeleteFunc(before, isUsage), slices.DeleteFunc(s.settle(), isUsage))
+	shipping(s)
+	s.awaitUsages(1)
+}
+
 // shipping takes a stack with a migration Job and the Deployment "app" through good and bad images.
 func shipping(s *stack) {
 	t, app := s.T, s.object("apps/v1", "Deployment", "app")

@@ -45,6 +45,7 @@ func TestControlPlane(t *testing.T) {
 		{"faults delete nothing", faultsDeleteNothing},
 		{"shipping webapp", shippingWebApp},
 		{"shipping with replace", shippingWithReplace},
+		{"shipping after a rename", shippingAfterARename},
 		{"upgrading", upgrading},
 		{"ordered deletion of an XR", orderedDeletionOfAnXR},
 		{"ordered deletion across scopes", orderedDeletionAcrossScopes},

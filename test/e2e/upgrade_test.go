@@ -68,7 +68,20 @@ var oldXRs = map[string]oldXR{
 			awaitReady(s.T, s.xr)
 		},
 	},
-	"many kinds": {compose: composeManyKinds},
+	"many kinds": {
+		compose: composeManyKinds,
+		after: func(s *stack) {
+			const adopting = "\ngraph: {orderedUpdates: true, nodes: job: applyPolicy: mode: \"replace\"}"
+			before := composed(s.T, get(s.T, s.xr))
+			s.setModule(manyKinds + adopting)
+			sameObjects(s.T, "with replace turned on", before, s.settle())
+
+			s.setModule(strings.Replace(manyKinds, "text:", "renamed:", 1) + adopting)
+			await(s.T, s.object("v1", "Secret", "login"), "without its old key", func(o object.Object) bool {
+				return o.Get("data", "renamed").Exists() && !o.Get("data", "text").Exists()
+			})
+		},
+	},
 	"held nodes": {
 		compose: func(t *testing.T, f *function) *stack {
 			s := composeManyKinds(t, f)
