@@ -43,13 +43,13 @@ test-render:
 	go test -count=1 -tags crossplane ./test/examples/...
 
 # Against a real Kubernetes API server and Crossplane. It has no network, so everything is built first.
-# Choose tests with RUN=PATTERN.
+# Choose tests with RUN=PATTERN, such as RUN='ControlPlane/(shipping|upgrading)'.
 e2e: $(released)
 	$(install) kubernetes crossplane registry cue
 	go build -o bin/e2e/function-cuegraph .
 	go test -c -tags e2e -o bin/e2e/e2e.test ./test/e2e
 	FUNCTION_CUEGRAPH_BINARY=$(CURDIR)/bin/e2e/function-cuegraph FUNCTION_CUEGRAPH_RELEASES="$(released)" hack/control-plane.sh $(TOOLS)/bin \
-		bin/e2e/e2e.test -test.v -test.parallel 16 -test.timeout 15m -test.run '$(RUN)'
+		bin/e2e/e2e.test -test.v -test.parallel 24 -test.timeout 15m -test.run '$(RUN)'
 
 # The binary of a commit, built from the repository's history.
 $(TOOLS)/releases/%:

@@ -31,9 +31,6 @@ for n in list.Range(0, 60, 1) {
 	created, last, longest := 0, began, time.Duration(0)
 	for _, w := range parts.all() {
 		if w.verb == "ADDED" {
-			if gap := w.seen.Sub(last); gap > step*2/3 {
-				t.Logf("%s followed after %.1f s", w.Identity().Name, gap.Seconds())
-			}
 			created, last, longest = created+1, w.seen, max(longest, w.seen.Sub(last))
 		}
 	}

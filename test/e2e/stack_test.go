@@ -36,12 +36,13 @@ func TestControlPlane(t *testing.T) {
 		defineKind(t, group, kind, scope)
 	}
 
+	// This one has a time limit, so it does not share the processors with the others.
+	t.Run("a long chain", aLongChain)
 	// The longest come first.
 	for _, test := range []struct {
 		name string
 		run  func(*testing.T)
 	}{
-		{"a long chain", aLongChain},
 		{"faults delete nothing", faultsDeleteNothing},
 		{"shipping webapp", shippingWebApp},
 		{"shipping with replace", shippingWithReplace},
