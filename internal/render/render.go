@@ -34,7 +34,8 @@ type Program struct {
 	schemaRequires bool
 	module         *module.Module
 	// strict returns the module's strict form, or nil if it needs none. Few evaluations ask for it.
-	strict func() *Program
+	strict   func() *Program
+	isStrict bool
 	// failures is built on the first incomplete value.
 	failures map[position]failure
 	// settable is built on the first required field that has no value.

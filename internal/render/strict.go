@@ -6,8 +6,10 @@ import (
 	"slices"
 	"strings"
 
+	"cuelang.org/go/cue"
 	"cuelang.org/go/cue/ast"
 	"cuelang.org/go/cue/build"
+	"cuelang.org/go/cue/errors"
 
 	"github.com/functioncuegraph/function-cuegraph/internal/graph"
 	"github.com/functioncuegraph/function-cuegraph/internal/object"
@@ -69,7 +71,7 @@ func (p *Program) loadStrict() *Program {
 		files := allFiles(instance)
 		w.flow = strict.findFlow(files)
 		// Only these count. A module may well leave other things incomplete in a struct that it selects from.
-		strict.failures = map[position]failure{}
+		strict.isStrict, strict.failures = true, map[position]failure{}
 		for _, file := range files {
 			strict.References(file, func(r Reference) {
 				if w.reaches(r, w.carriers) {
@@ -101,6 +103,20 @@ func (p *Program) addFailures(r, traced Reference) {
 	for i, s := range r.Steps {
 		p.failures[positionOf(s.Node.Pos())] = failure{traced, len(r.Steps) - 1 - i}
 	}
+}
+
+// referenceInCall finds the live value for which a builtin's argument is incomplete. Such an error can
+// keep no more of its cause than the position.
+func (e *evaluation) referenceInCall(err errors.Error) (r Reference, place string, found bool) {
+	if !e.isStrict || !cue.IsIncomplete(err) {
+		return r, "", false
+	}
+	for _, pos := range errors.Positions(err) {
+		if f, ok := e.failureAt(pos); ok {
+			return f.Reference, Place(pos), true
+		}
+	}
+	return r, "", false
 }
 
 // live returns the waits of a strict evaluation that are for a live value.

@@ -163,7 +163,7 @@ func (e *evaluation) failedReference(err errors.Error) (r Reference, place strin
 		}
 		return r, Place(cause.Position()), true
 	}
-	return r, "", false
+	return e.referenceInCall(err)
 }
 
 // describeLeaf gives the end of a value's path, which is enough to find it on its line.
