@@ -90,7 +90,10 @@ type question[T any] struct {
 
 var (
 	draftsTask = worker.Define("drafts", func(p *render.Program, q question[string]) (map[string]render.Draft, error) {
-		return p.Drafts(q.Of.values(p), q.About), nil
+		if q.Of.Outline {
+			return p.OutlineDrafts(q.About), nil
+		}
+		return p.Drafts(q.Of.Values, q.About), nil
 	})
 	placesTask = worker.Define("places", func(p *render.Program, q question[render.NodeField]) ([]string, error) {
 		return p.Places(q.Of.values(p), q.About), nil
@@ -172,11 +175,11 @@ func (c *Checker) check(ctx context.Context, e evaluation, nodes []*subject, red
 	return word(leads, redact), ctx.Err()
 }
 
-// draft gives each node its draft. Only those that wait need another evaluation.
+// draft gives each node its draft. For an XR, only those that wait need another evaluation.
 func (c *Checker) draft(ctx context.Context, e evaluation, nodes []*subject) (err error) {
 	var waiting []string
 	for _, n := range nodes {
-		if n.draft.Object = n.Object; n.Waiting() {
+		if n.draft.Object = n.Object; n.Waiting() || e.Outline {
 			waiting = append(waiting, n.ID)
 		}
 	}
@@ -187,6 +190,8 @@ func (c *Checker) draft(ctx context.Context, e evaluation, nodes []*subject) (er
 	for _, n := range nodes {
 		if n.Waiting() {
 			n.draft = drafts[n.ID]
+		} else {
+			n.draft.Waits = drafts[n.ID].Waits
 		}
 	}
 	return err

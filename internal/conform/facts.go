@@ -23,6 +23,8 @@ type facts struct {
 	// depend on a live value.
 	Guarded, GuardedByLive fieldNames
 	Reads                  []read
+	// Passed are the reads of what a template is given.
+	Passed []passedRead
 	// Kinds are those of the objects that the module writes. A part that is computed is empty.
 	Kinds []object.Identity
 }
@@ -50,25 +52,33 @@ var factsTask = worker.Define("facts", func(p *render.Program, _ bool) (f facts,
 	f.Guarded, f.GuardedByLive = fieldNames{}, fieldNames{}
 	for _, file := range p.Files() {
 		f.findReads(p, file)
-		ast.Walk(file, func(n ast.Node) bool {
-			switch n := n.(type) {
-			case *ast.Field:
-				name, _, _ := ast.LabelName(n.Label)
-				for _, value := range render.Conjuncts(n.Value) {
-					if s, ok := value.(*ast.StructLit); ok {
-						f.findGuarded(p, name, s)
-					}
-				}
-			case *ast.StructLit:
-				f.findGuarded(p, "", n)
-				f.findKind(n)
-			}
-			return true
-		}, nil)
+		f.survey(p, file, false)
 	}
+	for _, file := range p.ImportedFiles() {
+		f.survey(p, file, true)
+	}
+	f.findPassedReads(p)
 	f.Dependencies, err = xrd.ReadDependencies(p.Root())
 	return f, err
 })
+
+func (f *facts) survey(p *render.Program, file *ast.File, imported bool) {
+	ast.Walk(file, func(n ast.Node) bool {
+		switch n := n.(type) {
+		case *ast.Field:
+			name, _, _ := ast.LabelName(n.Label)
+			for _, value := range render.Conjuncts(n.Value) {
+				if s, ok := value.(*ast.StructLit); ok {
+					f.findGuarded(p, name, s)
+				}
+			}
+		case *ast.StructLit:
+			f.findGuarded(p, "", n)
+			f.findKind(n, imported)
+		}
+		return true
+	}, nil)
+}
 
 // findGuarded looks at the comprehensions of s, which is the value of the field with that name.
 func (f *facts) findGuarded(p *render.Program, name string, s *ast.StructLit) {
@@ -140,9 +150,11 @@ func isObject(s *ast.StructLit) bool {
 	return values["kind"] != nil && values["apiVersion"] != nil && values["name"] == nil && values["matchLabels"] == nil
 }
 
-func (f *facts) findKind(s *ast.StructLit) {
+// findKind passes over a computed kind in an imported package, since schemas are full of fields named kind.
+func (f *facts) findKind(s *ast.StructLit, imported bool) {
 	values := fieldsOf(s)
-	if id := (object.Identity{APIVersion: textOf(values["apiVersion"]), Kind: textOf(values["kind"])}); isObject(s) && !slices.Contains(f.Kinds, id) {
+	id := object.Identity{APIVersion: textOf(values["apiVersion"]), Kind: textOf(values["kind"])}
+	if isObject(s) && (!imported || id.Kind != "") && !slices.Contains(f.Kinds, id) {
 		f.Kinds = append(f.Kinds, id)
 	}
 }

@@ -38,11 +38,11 @@ func (c *Checker) checkReads(nodes []*subject) (leads []lead) {
 			awaited[w.Place] = true
 		}
 	}
-	for _, r := range c.facts.Reads {
+	judge := func(r read) (l lead, wrong, slipped bool) {
 		n, p, slipped := r.check(nodes)
 		// A let with a wrong path in it gets the finding, and not each use of it.
 		if p == nil || len(p.Path) < r.Inherited || (len(p.Path) == r.Inherited && r.isWrongUpTo(n, r.Inherited)) {
-			continue
+			return lead{}, false, false
 		}
 		// The reference may be for another XR, or another step, in which the id is another kind's.
 		mayBeFor := func(k *schema.Kind) bool {
@@ -53,10 +53,26 @@ func (c *Checker) checkReads(nodes []*subject) (leads []lead) {
 			return p == nil && !awaited[r.Place]
 		}
 		if slices.ContainsFunc(others, mayBeFor) || (r.IDs == "" && !slipped) {
-			continue
+			return lead{}, false, false
 		}
 		field := "observed" + r.ID + "." + p.Path.String()
-		leads = append(leads, lead{node: n, field: strings.Replace(field, ".[", "[", 1), text: p.Text, place: r.Place, warning: !c.strict})
+		return lead{node: n, field: strings.Replace(field, ".[", "[", 1), text: p.Text, place: r.Place, warning: !c.strict}, true, slipped
+	}
+	for _, r := range c.facts.Reads {
+		if l, wrong, _ := judge(r); wrong {
+			leads = append(leads, l)
+		}
+	}
+	// A template may serve many kinds, and so try paths that those at hand do not have.
+	for _, passed := range c.facts.Passed {
+		l, _, slipped := judge(passed.Uses[0])
+		mayBeRight := slices.ContainsFunc(passed.Uses, func(r read) bool {
+			_, wrong, _ := judge(r)
+			return !wrong
+		})
+		if !mayBeRight && (slipped || (passed.Plain && awaited[l.place])) {
+			leads = append(leads, l)
+		}
 	}
 	return leads
 }

@@ -18,32 +18,54 @@ type Draft struct {
 	// Waits are the paths of the values that wait. Each is null in Object, or else a struct that may
 	// still gain fields.
 	Waits []object.Path
+
+	// unset are the required fields (x!) among them.
+	unset []unsetField
+}
+
+type unsetField struct {
+	path  object.Path
+	value cue.Value
 }
 
 // Drafts returns the objects of the nodes with these ids, for values that Render has given a graph for.
-// An object in YAML text has one only once it is whole.
 func (p *Program) Drafts(values Values, ids []string) map[string]Draft {
 	nodes, drafts := p.nodesByID(values), map[string]Draft{}
 	for _, id := range ids {
-		v, kind := settle(nodes[id].LookupPath(cue.MakePath(cue.Str("object"))))
-		var d Draft
-		if kind == cue.StringKind {
-			text, _ := v.Bytes()
-			if documents, _ := object.ParseDocuments(text); len(documents) == 1 {
-				d.Object = documents[0]
-			}
-		} else if fields, ok := d.export(v, nil).(map[string]any); ok {
-			d.Object = object.New(fields)
-		}
-		drafts[id] = d
+		drafts[id] = draftOf(nodes[id].LookupPath(cue.MakePath(cue.Str("object"))))
 	}
 	return drafts
+}
+
+func draftOf(written cue.Value) (d Draft) {
+	v, kind := settle(written)
+	if kind == cue.StringKind {
+		data, _ := v.Bytes()
+		if documents, _ := object.ParseDocuments(data); len(documents) == 1 {
+			d.Object = documents[0]
+		}
+		return d
+	}
+	if kind == cue.BottomKind {
+		if t, found := textOf(written); t.marshalled.Exists() {
+			v = t.marshalled
+		} else if found {
+			return t.draft()
+		}
+	}
+	if fields, ok := d.export(v, nil).(map[string]any); ok {
+		d.Object = object.New(fields)
+	}
+	return d
 }
 
 func (d *Draft) export(v cue.Value, path object.Path) any {
 	v, kind := settle(v)
 	if kind == cue.BottomKind || len(path) > object.MaxDepth {
 		d.Waits = append(d.Waits, slices.Clone(path))
+	}
+	if kind == cue.BottomKind && isUnsetRequired(v) {
+		d.unset = append(d.unset, unsetField{slices.Clone(path), v})
 	}
 	switch {
 	case len(path) > object.MaxDepth:
@@ -99,7 +121,17 @@ func (p *Program) Places(values Values, fields []NodeField) []string {
 	nodes, places := p.nodesByID(values), make([]string, len(fields))
 	for i, f := range fields {
 		v, imported := nodes[f.Node], ""
-		for _, step := range f.Path {
+		for at, step := range f.Path {
+			if at == 1 && f.Path[0] == "object" && v.Kind() != cue.StructKind {
+				if t, _ := textOf(v); t.marshalled.Exists() {
+					v = t.marshalled
+				} else if line := t.place(f.Path[1:]); line != "" {
+					if imported = line; p.fileOf(t.literal.Pos()) != nil {
+						places[i], imported = line, ""
+					}
+					break
+				}
+			}
 			label := cue.Str(step)
 			if v, _ = settle(v); v.Kind() == cue.ListKind {
 				index, _ := strconv.Atoi(step)
@@ -134,10 +166,11 @@ func (p *Program) writtenAt(v cue.Value) token.Pos {
 		if Place(pos) == "" {
 			continue
 		}
-		if file := p.fileOf(pos); file != nil {
-			if score++; !inDefinition(file, pos) {
-				score++
-			}
+		switch p.rank(pos) {
+		case ownLine:
+			score += 2
+		case definitionLine, betweenDefinitions:
+			score++
 		}
 		if c.Kind()&(cue.StringKind|cue.NumberKind|cue.BoolKind|cue.BytesKind) != 0 {
 			score += 3
@@ -154,15 +187,4 @@ func (p *Program) fileOf(pos token.Pos) *ast.File {
 		return p.files[i]
 	}
 	return nil
-}
-
-func inDefinition(file *ast.File, pos token.Pos) bool {
-	return slices.ContainsFunc(file.Decls, func(decl ast.Decl) bool {
-		field, ok := decl.(*ast.Field)
-		if !ok || pos.Offset() < field.Pos().Offset() || pos.Offset() >= field.End().Offset() {
-			return false
-		}
-		name, _, _ := ast.LabelName(field.Label)
-		return strings.HasPrefix(strings.TrimPrefix(name, "_"), "#") && name != "#Render"
-	})
 }

@@ -40,8 +40,12 @@ func (r *reader) readObject(n *graph.Node, v cue.Value) {
 // leftToCrossplane reports whether v is an object's metadata, name or namespace that only a schema asks
 // for, as those of cue get crd do. Crossplane fills these in.
 func (r *reader) leftToCrossplane(path object.Path, v cue.Value) bool {
-	isIdentity := path[0] == "metadata" && (len(path) == 1 || (len(path) == 2 && (path[1] == "name" || path[1] == "namespace")))
-	return isIdentity && v.Kind() == cue.BottomKind && isUnsetRequired(v) && !r.mayNameLater()
+	return isNameOrAbove(path) && v.Kind() == cue.BottomKind && isUnsetRequired(v) && !r.mayNameLater()
+}
+
+// isNameOrAbove reports whether path is that of an object's metadata, name or namespace.
+func isNameOrAbove(path object.Path) bool {
+	return len(path) > 0 && path[0] == "metadata" && (len(path) == 1 || (len(path) == 2 && (path[1] == "name" || path[1] == "namespace")))
 }
 
 func touchesIdentity(gap object.Path) bool {

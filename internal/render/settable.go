@@ -52,7 +52,7 @@ func (p *Program) findSettable() *settable {
 	}
 	// No live value gets into a plain schema, and imported ones can be large.
 	files, schemas := slices.Clone(p.files), []*ast.File(nil)
-	for _, file := range importedFiles(p.root.BuildInstance(), map[*build.Instance]bool{}) {
+	for _, file := range p.ImportedFiles() {
 		if refersToFields(file) {
 			files = append(files, file)
 		} else {
@@ -75,6 +75,11 @@ func (p *Program) findSettable() *settable {
 	s.declared, s.underChoice = nil, nil // The rest stays for as long as the program does.
 	p.settable = s
 	return s
+}
+
+// ImportedFiles returns the files of all the packages that the module imports, at any remove.
+func (p *Program) ImportedFiles() []*ast.File {
+	return importedFiles(p.root.BuildInstance(), map[*build.Instance]bool{})
 }
 
 func importedFiles(instance *build.Instance, seen map[*build.Instance]bool) (files []*ast.File) {

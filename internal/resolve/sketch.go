@@ -21,6 +21,7 @@ type Sketch struct {
 	values    map[instance]*Value
 	followed  map[instance]*Value
 	uses      map[ast.Node][]*Value
+	selected  map[ast.Node][]selected
 	constants map[string]*Value
 	spent     int
 }
@@ -34,7 +35,7 @@ type instance struct {
 // NewSketch returns the sketch of a module.
 func NewSketch(names *Names) *Sketch {
 	return &Sketch{
-		names: names, packages: map[*Package]*Value{}, constants: map[string]*Value{},
+		names: names, packages: map[*Package]*Value{}, constants: map[string]*Value{}, selected: map[ast.Node][]selected{},
 		values: map[instance]*Value{}, followed: map[instance]*Value{}, uses: map[ast.Node][]*Value{},
 	}
 }
@@ -181,6 +182,7 @@ func (s *Sketch) base(expr ast.Expr, in *scope) *Value {
 func (s *Sketch) selection(reference ast.Node, base ast.Expr, name string, in *scope) *Value {
 	from := s.base(base, in)
 	field := from.Field(name)
+	s.selected[reference] = append(s.selected[reference], selected{from, name})
 	if len(from.named[name]) > 0 {
 		return field
 	}

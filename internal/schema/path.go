@@ -16,6 +16,9 @@ const AnyStep = "*"
 // CheckPath returns the problem of a path that no stored object of the kind can have, or nil. slipped says
 // that a field differs from the wrong step by just a slip of the keyboard.
 func (k *Kind) CheckPath(path object.Path) (p *Problem, slipped bool) {
+	if k.builtIn && k.Name == "Secret" && within(path, object.Path{"stringData"}) {
+		return &Problem{Path: path[:1], Text: "is never stored in a Secret; read data, which is base64 text"}, true
+	}
 	s := k.root
 	for i, step := range path {
 		next := child(s, step)
