@@ -1,5 +1,5 @@
 FAULTS ?= 2000
-XRS ?= 60
+XRS ?= 80
 SEED ?= 0
 
 .PHONY: faults

@@ -10,6 +10,8 @@ import (
 
 	fnv1 "github.com/crossplane/function-sdk-go/proto/v1"
 	"google.golang.org/grpc"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/durationpb"
 
 	"github.com/functioncuegraph/function-cuegraph/test/harness"
 )
@@ -18,6 +20,14 @@ import (
 type exchange struct {
 	request *fnv1.RunFunctionRequest
 	harness.Response
+	at time.Time
+}
+
+// repeats reports whether the reconcile before has written nothing, and nor has anyone else since.
+// Crossplane's tag is a hash of the request.
+func (e exchange) repeats(before exchange) bool {
+	return before.request != nil && e.request.GetMeta().GetTag() == before.request.GetMeta().GetTag() && proto.Equal(e.GetDesired(), before.GetDesired()) &&
+		proto.Equal(e.Condition("ModuleResolved"), before.Condition("ModuleResolved"))
 }
 
 // A spy stands between Crossplane and the function. A request is the proof that a reconcile has seen a fault.
@@ -33,10 +43,8 @@ type spy struct {
 }
 
 func startSpy(t *testing.T, address string) *spy {
-	// Each XR is reconciled this often. Any less, and many XRs would keep the control plane busy with just that.
-	const resolveInterval = 5 * time.Second
 	s := &spy{owner: t, latest: map[string][2]exchange{}}
-	s.options = harness.Options{Args: []string{"--resolve-interval=" + resolveInterval.String()}, Env: []string{"PEQUOD_CACHE_DIR=" + t.TempDir()}}
+	s.options = harness.Options{Args: []string{"--resolve-interval=1s"}, Env: []string{"PEQUOD_CACHE_DIR=" + t.TempDir()}}
 	s.server = harness.Start(t, s.options)
 	(&balancer{replicas: []*harness.Server{{Client: s}}}).serve(t, address)
 	return s
@@ -50,10 +58,14 @@ func (s *spy) RunFunction(ctx context.Context, req *fnv1.RunFunctionRequest, _ .
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if call := (exchange{req, harness.Response{RunFunctionResponse: rsp}}); err != nil {
+	if call := (exchange{req, harness.Response{RunFunctionResponse: rsp}, time.Now()}); err != nil {
 		s.failed++
 	} else if call.Condition("GraphReady") != nil {
 		namespace := req.GetObserved().GetComposite().GetResource().GetFields()["metadata"].GetStructValue().GetFields()["namespace"].GetStringValue()
+		if call.repeats(s.latest[namespace][1]) {
+			// Or the control plane would spend most of its time on XRs that have settled.
+			rsp.Meta.Ttl = durationpb.New(time.Hour)
+		}
 		s.latest[namespace] = [2]exchange{s.latest[namespace][1], call}
 	}
 	return rsp, err
@@ -65,8 +77,8 @@ func (s *spy) lastTwo(namespace string) (before, last exchange) {
 	return s.latest[namespace][0], s.latest[namespace][1]
 }
 
-// interrupt kills the function, and starts it again once a call has failed.
-func (s *spy) interrupt() {
+// kill kills the function. revive starts it again, once a call has failed.
+func (s *spy) kill() (revive func()) {
 	failures := func() int {
 		s.mu.Lock()
 		defer s.mu.Unlock()
@@ -74,14 +86,16 @@ func (s *spy) interrupt() {
 	}
 	before := failures()
 	s.server.Kill()
-	harness.Eventually(s.owner, patience, func() string {
-		if failures() == before {
-			return "no call has failed"
-		}
-		return ""
-	})
-	server := harness.Start(s.owner, s.options)
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.server = server
+	return func() {
+		harness.Eventually(s.owner, patience, func() string {
+			if failures() == before {
+				return "no call has failed"
+			}
+			return ""
+		})
+		server := harness.Start(s.owner, s.options)
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.server = server
+	}
 }

@@ -20,7 +20,7 @@ import (
 
 var (
 	faultCount = flag.Int("faults", 2000, "how many faults to inject")
-	xrCount    = flag.Int("xrs", 60, "how many XRs to inject them into")
+	xrCount    = flag.Int("xrs", 80, "how many XRs to inject them into")
 	faultSeed  = flag.Uint64("seed", 0, "the seed of the faults, and of the first module")
 )
 
@@ -41,8 +41,10 @@ func TestFaults(t *testing.T) {
 	}
 
 	t.Run("prune Always is caught", func(t *testing.T) {
-		err := newCampaign(t, 20, "Always").run(300)
-		if err == nil || !strings.Contains(err.Error(), "is deleted, though no person") {
+		c := newCampaign(t, 20, "Always")
+		_ = c.settle() // Coming up deletes too, but it is a fault's deletion that must be caught.
+		err := c.run(300)
+		if err == nil || c.faults == 0 || !strings.Contains(err.Error(), "is deleted, though no person") {
 			t.Fatalf("no accidental deletion was caught: %v", err)
 		}
 		caught, _, _ := strings.Cut(err.Error(), "\n")
@@ -80,29 +82,35 @@ func (c *campaign) run(faults int) error {
 		return err
 	}
 	for batch := 1; c.faults < faults; batch++ {
+		start := time.Now()
 		if err := c.batch(batch); err != nil {
 			return err
 		}
-		c.Logf("%d faults", c.faults)
+		c.Logf("%d faults; the last batch took %s", c.faults, time.Since(start).Round(time.Second))
 	}
 	return nil
 }
 
 func (c *campaign) batch(n int) error {
 	var injected []string
-	// Each ninth batch has both, so that the function starts from its cache.
-	stopRegistry, kill := n%9 == 2 || n%9 == 8, n%9 == 5 || n%9 == 8 || n == 1
+	// Some batches have both, so that the function starts from its cache.
+	stopRegistry, kill := n%12 == 2 || n%12 == 8, n%4 == 0
 	if stopRegistry {
 		c.registry.Stop()
 		c.registryDown, injected = true, append(injected, "the registry stopped")
 	}
+	revive := func() {}
 	for i, v := range c.victims {
 		if kill && i == len(c.victims)/2 {
-			c.spy.interrupt()
+			revive = c.spy.kill()
 			injected = append(injected, "the function killed")
 		}
 		injected = append(injected, v.advance(c.dice, !stopRegistry && c.dice.IntN(12) == 0)...)
 	}
+	if kill {
+		c.victims[0].wake()
+	}
+	revive()
 
 	err := c.settle()
 	if stopRegistry {
@@ -132,6 +140,7 @@ func (c *campaign) settle() error {
 			case time.Now().After(deadline):
 				err = errors.New(complaint)
 			default:
+				v.wakeIfIdle()
 				return false
 			}
 			if err != nil {

@@ -6,11 +6,11 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
-	"maps"
 	"math/rand/v2"
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	fnv1 "github.com/crossplane/function-sdk-go/proto/v1"
 	"google.golang.org/protobuf/proto"
@@ -36,6 +36,9 @@ type victim struct {
 	written map[string]modgen.Values
 	// resolved is the latest revision that the function has named, and outdated one that the tag has left.
 	resolved, outdated string
+
+	// advanced and woken are when the XR last got a change, and a request for a reconcile.
+	advanced, woken time.Time
 
 	parts *history
 	// reviewed counts the writes that have been judged. known has the last state of each object by its
@@ -72,7 +75,7 @@ func (v *victim) advance(dice *rand.Rand, moveTag bool) (faults []string) {
 	m, state := v.judge.Module, v.judge.State
 	next, differs := m.Toward(state, m.Recreated(v.target))
 	for tries := 0; !differs && tries < 10; tries++ {
-		if v.target, v.fault = m.Mended(state), ""; dice.IntN(5) > 0 {
+		if v.target, v.fault = m.Mended(state), ""; dice.IntN(8) > 0 {
 			v.target, v.fault = m.Fault(dice, v.target)
 		}
 		next, differs = m.Toward(state, m.Recreated(v.target))
@@ -94,6 +97,7 @@ func (v *victim) advance(dice *rand.Rand, moveTag bool) (faults []string) {
 	if v.writeValues(); moveTag {
 		v.publish()
 	}
+	v.advanced = time.Now()
 	return faults
 }
 
@@ -101,23 +105,23 @@ func (v *victim) advance(dice *rand.Rand, moveTag bool) (faults []string) {
 func (v *victim) settled() (last exchange, complaint string) {
 	v.writeValues()
 	before, last := v.campaign.spy.lastTwo(v.name)
-	if before.request == nil {
-		return last, "the XR is not reconciled"
+	if last.Fatal() != "" {
+		return last, "a sound module has failed: " + last.Fatal()
+	}
+	if !last.repeats(before) {
+		return last, "the XR does not settle"
 	}
 	for _, call := range []exchange{before, last} {
 		resolved := call.Condition("ModuleResolved")
 		switch unseen := v.unseen(call.request); {
-		case call.Fatal() != "":
-			return last, "a sound module has failed: " + call.Fatal()
 		case unseen != "":
 			return last, "no reconcile has seen the values of " + unseen
 		case (resolved.GetReason() == "Stale") != v.campaign.registryDown, resolved.GetMessage() == v.outdated:
 			return last, "the module is still " + resolved.String()
 		}
 	}
-	// The reconcile before the last has written nothing, and Crossplane's cache is not behind.
-	if !maps.Equal(versions(before.request), versions(last.request)) || versions(last.request)[""] != version(get(v.T, v.xr)) {
-		return last, "the XR does not settle"
+	if version(objectOf(last.request.GetObserved().GetComposite())) != version(get(v.T, v.xr)) {
+		return last, "Crossplane's cache is behind"
 	}
 	// Crossplane deletes in the foreground, which waits for the garbage collector.
 	if slices.ContainsFunc(list(v.T, v.part("")), isTerminating) {
@@ -128,13 +132,18 @@ func (v *victim) settled() (last exchange, complaint string) {
 
 func isTerminating(o object.Object) bool { return o.Get("metadata", "deletionTimestamp").Exists() }
 
-// versions returns the resourceVersion of each observed resource by its id, and the XR's by none.
-func versions(req *fnv1.RunFunctionRequest) map[string]int {
-	all := map[string]int{"": version(objectOf(req.GetObserved().GetComposite()))}
-	for id, r := range req.GetObserved().GetResources() {
-		all[id] = version(objectOf(r))
+// wake has the XR reconciled. An annotation of Crossplane's is no person's change.
+func (v *victim) wake() {
+	v.woken = time.Now()
+	patch(v.T, v.xr, fmt.Sprintf("metadata: {annotations: {crossplane.io/reconcile-requested-at: %q}}", v.woken.Format(time.RFC3339Nano)))
+}
+
+// wakeIfIdle stands in for the timer that the spy has stopped. Crossplane watches no tag and no connection Secret.
+func (v *victim) wakeIfIdle() {
+	const pause = 2 * time.Second
+	if before, last := v.campaign.spy.lastTwo(v.name); last.repeats(before) && last.at.After(v.woken) && time.Since(last.at) > pause && time.Since(v.advanced) > pause {
+		v.wake()
 	}
-	return all
 }
 
 func objectOf(r *fnv1.Resource) object.Object { return harness.Must(proto.Marshal(r.GetResource())) }

@@ -54,7 +54,7 @@ func (j *Judge) Change(next State) {
 		// or a setting is gone, which leaves no way to try the module with it.
 		if j.clean && (causes == 1 || ((f.form == aFixed || f.form == aField) && !lostSetting)) {
 			for id := range j.mean(f, last).nodes {
-				j.due[id] = j.releases(f, id, next)
+				j.due[id] = j.releases(f, id, next) && !j.needsSecret(f, id, next)
 			}
 		}
 		for id := range j.mean(f, next).nodes {
@@ -68,6 +68,19 @@ func (j *Judge) Change(next State) {
 	for id := range j.kept {
 		j.due[id] = j.allowed(id)
 	}
+}
+
+// needsSecret reports whether the value of a connection detail that the module still reads has put a node
+// in the graph. No record may tell of that value, so the function cannot tell whether it has changed.
+func (j *Judge) needsSecret(f feature, id string, s State) bool {
+	isRead := func(source int) bool {
+		return j.Sources[source].Sort == Connection &&
+			slices.ContainsFunc(j.features, func(g feature) bool {
+				return g.id != s.dropped && g.form != aFixed && (g.source == source || g.also == source)
+			})
+	}
+	byValue := f.form == aLoop || (f.form == aGate && f.reads == on && id == f.id)
+	return (byValue && isRead(f.source)) || (f.also >= 0 && isRead(f.also))
 }
 
 func (j *Judge) allowed(id string) bool {
