@@ -65,6 +65,8 @@ var fieldIdioms = []idiom{
 		helper: `_h$N: {s: value: *"off" | string, if $REF$IS {s: value: "on"}}`, object: `{spec: value: _h$N.s.value}`},
 	{name: "undecided template", reads: on, written: atField,
 		template: `#T$N: {ok: $BOOL, _p: {s: value: *"off" | string, if ok$IS {s: value: "on"}}, out: _p.s.value}`, object: `{spec: value: ($LIB#T$N & {ok: $REF}).out}`},
+	{name: "undecided helper in a builtin", reads: on, written: atField,
+		helper: `_h$N: {s: value: *"off" | string, if $REF$IS {s: value: "on"}}`, object: `{spec: value: strings.Join([_h$N.s.value], "")}`},
 	{name: "template with a typed flag", reads: on, written: atStruct,
 		template: `#T$N: {env: {on: $BOOL | *$OFF, ...}, out: [if env.on$IS {"on"}, "off"][0]}`, object: `{spec: value: ($LIB#T$N & {env: $STRUCT}).out}`},
 

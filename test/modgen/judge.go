@@ -40,7 +40,7 @@ func (j *Judge) Change(next State) {
 	causes, lostSetting := 0, false
 	for i, s := range j.Sources {
 		if v := next.Values[i]; !v.Equal(last.Values[i]) {
-			causes++
+			causes += v.differences(last.Values[i])
 			lostSetting = lostSetting || (s.isSetting() && (v.gone != nowhere || len(v.items) == 0 || len(v.keys) < len(last.Values[i].keys)))
 		}
 	}
@@ -50,15 +50,20 @@ func (j *Judge) Change(next State) {
 
 	clear(j.due)
 	for _, f := range j.features {
-		// With several causes at once the function may be unable to tell: if a live value decides the node,
-		// or a setting is gone, which leaves no way to try the module with it.
-		if j.clean && (causes == 1 || ((f.form == aFixed || f.form == aField) && !lostSetting)) {
+		// With several causes at once the function may be unable to tell: if a live value decides the node
+		// or its place in a list, or if a setting is gone, which leaves no way to try the module with it.
+		if j.clean && (causes == 1 || ((f.form == aFixed || f.form == aField) && !j.list && !lostSetting)) {
 			for id := range j.mean(f, last).nodes {
 				j.due[id] = j.releases(f, id, next) && !j.needsSecret(f, id, next)
 			}
 		}
-		for id := range j.mean(f, next).nodes {
-			delete(j.kept, id)
+		// A node is back too if it is only for as long as a source that has left can still be read.
+		lingering := next
+		lingering.lingers = true
+		for _, s := range []State{next, lingering} {
+			for id := range j.mean(f, s).nodes {
+				delete(j.kept, id)
+			}
 		}
 	}
 	for i, s := range j.Sources {

@@ -14,7 +14,7 @@ type meaning struct {
 // values returns what the module sees of a source, once a node that has left the graph is pruned.
 func (m *Module) values(s State, source int) Values {
 	v := s.Values[source]
-	if m.removedSource(s, source) {
+	if m.removedSource(s, source) && !s.lingers {
 		v.gone = m.Sources[source].outermost()
 	}
 	return v

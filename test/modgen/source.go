@@ -230,7 +230,15 @@ func (s Source) Objects(v Values, namespace string) []object.Object {
 	return objects
 }
 
-// Equal reports whether two are the same values.
-func (v Values) Equal(w Values) bool {
-	return v.gone == w.gone && v.lacks == w.lacks && v.on == w.on && v.text == w.text && slices.Equal(v.items, w.items) && slices.Equal(v.keys, w.keys)
+// differences counts what is not the same in two.
+func (v Values) differences(w Values) (n int) {
+	for _, same := range []bool{v.gone == w.gone && v.lacks == w.lacks, v.on == w.on, v.text == w.text, slices.Equal(v.items, w.items), slices.Equal(v.keys, w.keys)} {
+		if !same {
+			n++
+		}
+	}
+	return n
 }
+
+// Equal reports whether two are the same values.
+func (v Values) Equal(w Values) bool { return v.differences(w) == 0 }

@@ -19,6 +19,8 @@ type State struct {
 	// edits counts the module's edits, and dropped is the feature that one of them has removed.
 	edits   int
 	dropped string
+	// lingers says that the sources that have left the graph are not pruned yet.
+	lingers bool
 }
 
 // First returns the state in which every value is there that ever is.
