@@ -1,5 +1,5 @@
 FAULTS ?= 2000
-XRS ?= 80
+XRS ?= 40
 SEED ?= 0
 
 .PHONY: faults

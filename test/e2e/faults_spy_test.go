@@ -5,6 +5,7 @@ package e2e
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -32,8 +33,9 @@ func (e exchange) repeats(before exchange) bool {
 
 // A spy stands between Crossplane and the function. A request is the proof that a reconcile has seen a fault.
 type spy struct {
-	owner   *testing.T
-	options harness.Options
+	owner      *testing.T
+	options    harness.Options
+	reconciles atomic.Int64
 
 	mu     sync.Mutex
 	server *harness.Server
@@ -62,7 +64,7 @@ func (s *spy) RunFunction(ctx context.Context, req *fnv1.RunFunctionRequest, _ .
 		s.failed++
 	} else if call.Condition("GraphReady") != nil {
 		namespace := req.GetObserved().GetComposite().GetResource().GetFields()["metadata"].GetStructValue().GetFields()["namespace"].GetStringValue()
-		if call.repeats(s.latest[namespace][1]) {
+		if s.reconciles.Add(1); call.repeats(s.latest[namespace][1]) {
 			// Or the control plane would spend most of its time on XRs that have settled.
 			rsp.Meta.Ttl = durationpb.New(time.Hour)
 		}

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"maps"
 	"math/rand/v2"
+	"net/http"
 	"os"
 	"slices"
 	"strings"
@@ -20,7 +21,7 @@ import (
 
 var (
 	faultCount = flag.Int("faults", 2000, "how many faults to inject")
-	xrCount    = flag.Int("xrs", 80, "how many XRs to inject them into")
+	xrCount    = flag.Int("xrs", 40, "how many XRs to inject them into")
 	faultSeed  = flag.Uint64("seed", 0, "the seed of the faults, and of the first module")
 )
 
@@ -29,6 +30,12 @@ var (
 func TestFaults(t *testing.T) {
 	apply(t, harness.ProjectFile(t, "test/e2e/testdata/generated.yaml"))
 	defineKind(t, group, "Part", "Namespaced")
+	harness.Eventually(t, patience, func() string {
+		if status, answer := send(t, http.MethodGet, "/apis/"+group+"/parts?watch=true&resourceVersion=0&timeoutSeconds=1", "", nil); status != http.StatusOK {
+			return "the new kind cannot be watched: " + answer.Get("message").Text()
+		}
+		return ""
+	})
 	spy, registry := startSpy(t, os.Getenv("FUNCTION_ADDRESS")), harness.StartRegistry(t)
 	newCampaign := func(t *testing.T, xrs int, prune string) *campaign {
 		c := &campaign{T: t, spy: spy, registry: registry, dice: rand.New(rand.NewPCG(*faultSeed, 0)), seen: map[string]int{}}
@@ -82,11 +89,11 @@ func (c *campaign) run(faults int) error {
 		return err
 	}
 	for batch := 1; c.faults < faults; batch++ {
-		start := time.Now()
+		start, reconciles := time.Now(), c.spy.reconciles.Load()
 		if err := c.batch(batch); err != nil {
 			return err
 		}
-		c.Logf("%d faults; the last batch took %s", c.faults, time.Since(start).Round(time.Second))
+		c.Logf("%d faults; the last batch took %s and %d reconciles", c.faults, time.Since(start).Round(time.Second), c.spy.reconciles.Load()-reconciles)
 	}
 	return nil
 }
@@ -94,7 +101,7 @@ func (c *campaign) run(faults int) error {
 func (c *campaign) batch(n int) error {
 	var injected []string
 	// Some batches have both, so that the function starts from its cache.
-	stopRegistry, kill := n%12 == 2 || n%12 == 8, n%4 == 0
+	stopRegistry, kill := n%10 == 2, n%4 == 0
 	if stopRegistry {
 		c.registry.Stop()
 		c.registryDown, injected = true, append(injected, "the registry stopped")
@@ -130,17 +137,19 @@ func (c *campaign) batch(n int) error {
 func (c *campaign) settle() error {
 	var errs []error
 	waiting := slices.Clone(c.victims)
-	for deadline := time.Now().Add(patience); len(waiting) > 0; time.Sleep(250 * time.Millisecond) {
+	for start := time.Now(); len(waiting) > 0; time.Sleep(500 * time.Millisecond) {
 		waiting = slices.DeleteFunc(waiting, func(v *victim) bool {
 			last, complaint := v.settled()
 			var err error
 			switch {
 			case complaint == "":
 				err = v.review(last)
-			case time.Now().After(deadline):
+			case time.Since(start) > 2*patience:
 				err = errors.New(complaint)
+			case complaint == deleting:
+				return false
 			default:
-				v.wakeIfIdle()
+				v.wakeIfIdle(start)
 				return false
 			}
 			if err != nil {

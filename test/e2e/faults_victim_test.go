@@ -37,8 +37,8 @@ type victim struct {
 	// resolved is the latest revision that the function has named, and outdated one that the tag has left.
 	resolved, outdated string
 
-	// advanced and woken are when the XR last got a change, and a request for a reconcile.
-	advanced, woken time.Time
+	// woken is when a reconcile was last asked for.
+	woken time.Time
 
 	parts *history
 	// reviewed counts the writes that have been judged. known has the last state of each object by its
@@ -97,9 +97,10 @@ func (v *victim) advance(dice *rand.Rand, moveTag bool) (faults []string) {
 	if v.writeValues(); moveTag {
 		v.publish()
 	}
-	v.advanced = time.Now()
 	return faults
 }
+
+const deleting = "a deletion does not end"
 
 // settled returns the last reconcile, or says why the XR may still change.
 func (v *victim) settled() (last exchange, complaint string) {
@@ -125,7 +126,7 @@ func (v *victim) settled() (last exchange, complaint string) {
 	}
 	// Crossplane deletes in the foreground, which waits for the garbage collector.
 	if slices.ContainsFunc(list(v.T, v.part("")), isTerminating) {
-		return last, "a deletion does not end"
+		return last, deleting
 	}
 	return last, ""
 }
@@ -138,10 +139,12 @@ func (v *victim) wake() {
 	patch(v.T, v.xr, fmt.Sprintf("metadata: {annotations: {crossplane.io/reconcile-requested-at: %q}}", v.woken.Format(time.RFC3339Nano)))
 }
 
-// wakeIfIdle stands in for the timer that the spy has stopped. Crossplane watches no tag and no connection Secret.
-func (v *victim) wakeIfIdle() {
-	const pause = 2 * time.Second
-	if before, last := v.campaign.spy.lastTwo(v.name); last.repeats(before) && last.at.After(v.woken) && time.Since(last.at) > pause && time.Since(v.advanced) > pause {
+// wakeIfIdle stands in for the timer that the spy has stopped. Crossplane watches no tag and no connection
+// Secret. Each wake costs reconciles, so the pauses grow.
+func (v *victim) wakeIfIdle(since time.Time) {
+	before, last := v.campaign.spy.lastTwo(v.name)
+	pause := max(2*time.Second, v.woken.Sub(since))
+	if last.repeats(before) && last.at.After(v.woken) && time.Since(last.at) > pause && time.Since(since) > pause {
 		v.wake()
 	}
 }
