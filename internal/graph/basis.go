@@ -29,7 +29,8 @@ type basis struct {
 
 	// The rest is for a node that needs a status. For any other, an evaluation with no status can tell more.
 
-	// Intent sums up the module, the step, what a person has written on the XR, and the settings.
+	// Intent sums up the module, the step, what a person has written on the XR, and the settings. It
+	// is left out where a status could change unseen, since a new one would then prove nothing.
 	Intent string `json:"intent,omitempty"`
 	// Status has a fingerprint of what the module read of each resource, and of the XR under no id.
 	// Paths and Names say what that was, since the module may have changed by the time it is compared.
@@ -66,8 +67,11 @@ func (p *planner) basisOf(id string) json.RawMessage {
 func (p *planner) encodeBasis(needs need) json.RawMessage {
 	b := basis{Needs: needs, Settings: p.settingsShape()}
 	if needs.isStatus() {
-		b.Intent, b.Paths = p.intent(), p.Evidence.Watch.Status
-		b.Status, b.Names = p.statusNow()
+		var blind bool
+		b.Paths = p.Evidence.Watch.Status
+		if b.Status, b.Names, blind = p.statusNow(); !blind {
+			b.Intent = p.intent()
+		}
 	}
 	// Each node may have a copy, and all must fit into one response.
 	room := min(4096, max(256, (512<<10)/len(p.graph.Nodes)))
@@ -89,7 +93,9 @@ func encode[T basis | shape](value T) []byte {
 }
 
 func (p *planner) settingsShape() shape {
-	return shapeOf([]object.Value{p.Evidence.Settings.Value()}, p.Evidence.Watch.Settings)
+	watch := p.Evidence.Watch
+	_, parses := slices.BinarySearch(watch.Names, "Unmarshal")
+	return shapeOf([]object.Value{p.Evidence.Settings.Value()}, watch.Settings, parses)
 }
 
 func (p *planner) intent() string {
@@ -120,20 +126,20 @@ func (p *planner) composedSecrets() (all []byte) {
 }
 
 // statusNow returns the fingerprints of what this module reads, and the names that they depend on.
-func (p *planner) statusNow() (sums map[string]string, names []string) {
+func (p *planner) statusNow() (sums map[string]string, names []string, blind bool) {
 	watch, used := p.Evidence.Watch, map[string]bool{}
-	sums = p.statusSums(p.Visible(p.placement), watch.Status, func(name string) bool {
+	sums, blind = p.statusSums(p.Visible(p.placement), watch.Status, func(name string) bool {
 		_, found := slices.BinarySearch(watch.Names, name)
 		if found {
 			used[name] = true
 		}
 		return found
 	})
-	return sums, slices.Sorted(maps.Keys(used))
+	return sums, slices.Sorted(maps.Keys(used)), blind
 }
 
-func (p *planner) statusSums(resources Resources, paths Paths, names func(string) bool) map[string]string {
-	sums := map[string]string{}
+func (p *planner) statusSums(resources Resources, paths Paths, names func(string) bool) (sums map[string]string, blind bool) {
+	sums = map[string]string{}
 	for id, r := range resources {
 		f := fingerprint{names: names}
 		f.add(r.Object.Value(), spot{paths: paths.At("observed").At(id)})
@@ -142,7 +148,7 @@ func (p *planner) statusSums(resources Resources, paths Paths, names func(string
 				f.lines = append(f.lines, "connection "+key)
 			}
 		}
-		sums[id] = f.sum()
+		sums[id], blind = f.sum(), blind || f.blind
 	}
 	// The XR's conditions tell of this function's own work, unless the module asks for them by name.
 	status, statusPaths := p.XR.Get("status").Object(), paths.At("composite").At("status")
@@ -152,8 +158,8 @@ func (p *planner) statusSums(resources Resources, paths Paths, names func(string
 	if len(status) > 0 {
 		f := fingerprint{names: names}
 		f.add(status.Value(), spot{paths: statusPaths, name: "status"})
-		sums[""] = f.sum()
+		sums[""], blind = f.sum(), blind || f.blind
 	}
 	maps.DeleteFunc(sums, func(_, sum string) bool { return sum == "" })
-	return sums
+	return sums, blind
 }

@@ -2,6 +2,7 @@ package graph
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/functioncuegraph/function-cuegraph/internal/object"
@@ -60,6 +61,9 @@ func (p *planner) act(d *Decision, needed bool, blockers []string, outOfTurn str
 	case n.Waiting() || (!needed && !p.AllNodes):
 		d.pending = true
 		d.Notes = append(d.Notes, describePause(n, exists))
+		if at := slices.IndexFunc(n.Waits, func(w Wait) bool { return w.Resource != "" && !p.known(w.Resource) }); at >= 0 {
+			d.Notes = append(d.Notes, fmt.Sprintf("no node is %q, so correct the id or give the reference a default", n.Waits[at].Resource))
+		}
 	case outOfTurn != "" && !p.AllNodes:
 		d.pending, d.OutOfTurn, d.Verdict = true, true, ready.Verdict{State: ready.Waiting, Why: outOfTurn}
 	case !exists && len(blockers) > 0 && !p.AllNodes:
@@ -122,7 +126,7 @@ func (p *planner) desire(d *Decision) {
 		o = d.asSent()
 	case Held:
 		// Another function may have made it. Without the mark it would be deleted as soon as its node left.
-		if o = Hold(d.live, p.manager); !p.ours(o) {
+		if o = Hold(d.live, p.manager); o.Annotation(StepAnnotation) != p.Step {
 			o = p.annotate(o)
 		}
 	}

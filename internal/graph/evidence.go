@@ -32,7 +32,7 @@ func (o Outline) lacks(id string) bool { return o != nil && !o[id] }
 
 // A Watch is what a module's syntax tells of how live values bear on the set of its nodes.
 type Watch struct {
-	// Settings are all that the module reads, and Status those statuses that may decide which nodes there are.
+	// Settings and Status are the live values that may decide which nodes there are.
 	Settings, Status Paths
 	// Names are those by which the module may read further beneath the paths, in order.
 	Names []string
@@ -52,7 +52,7 @@ func (s *State) NeedsOutlines(g *Graph) bool {
 		return true
 	}
 	for id, live := range s.Observed {
-		if !IsUsageID(id) && s.ours(live.Object) && !watch.isFixed(nodeOf(id, live.Object)) {
+		if !IsUsageID(id) && live.Object.Annotation(StepAnnotation) != "" && !watch.isFixed(nodeOf(id, live.Object)) {
 			return true
 		}
 	}

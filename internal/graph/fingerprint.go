@@ -22,6 +22,8 @@ type fingerprint struct {
 	// secrets has texts that are as secret as a Secret's, since the module puts them into one.
 	secrets []byte
 	lines   []string
+	// blind says that a path ends at a value which it has not taken, although that is no secret.
+	blind bool
 }
 
 // A spot is where a fingerprint is in a value.
@@ -53,6 +55,8 @@ func (f *fingerprint) add(v object.Value, at spot) {
 		}
 		if !isBookkeeping(name) {
 			f.add(field, next)
+		} else if _, named := at.paths[name]; named {
+			f.blind = true
 		}
 	}
 	index := 0
@@ -71,7 +75,9 @@ func (f *fingerprint) valueOf(v object.Value, at spot) string {
 	if !strings.ContainsAny(text, "0123456789") {
 		return text
 	}
-	if _, err := time.Parse(time.RFC3339, text); err != nil && (at.depth <= 1 || f.names(at.name)) {
+	if _, err := time.Parse(time.RFC3339, text); err == nil {
+		f.blind = f.blind || at.depth == 0
+	} else if at.depth <= 1 || f.names(at.name) {
 		return text
 	}
 	return ""

@@ -105,6 +105,7 @@ type planner struct {
 
 // Decide validates g and plans one reconcile. An error carries a reason.
 func Decide(g *Graph, s *State) (*Plan, error) {
+	s = s.withFormerStep(g)
 	p := &planner{
 		State:     s,
 		graph:     s.weighDoubts(g),

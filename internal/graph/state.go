@@ -75,11 +75,37 @@ type State struct {
 	// Stale says that the module's source is down, and Unconfirmed that its tag or branch has not been
 	// looked up in this reconcile. Either way a newer revision may want more than this one.
 	Stale, Unconfirmed bool
+
+	// formerStep is the name that the step had until this reconcile, if it had another.
+	formerStep string
 }
 
 // ours reports whether this step sent o.
 func (s *State) ours(o object.Object) bool {
-	return o.Get("metadata", "annotations", StepAnnotation).Is(s.Step)
+	step := o.Get("metadata", "annotations", StepAnnotation)
+	return step.Is(s.Step) || (s.formerStep != "" && step.Is(s.formerStep))
+}
+
+// withFormerStep returns s for a step that has just been renamed: its nodes' objects have one other
+// name, which no earlier step has. What else has that name is then this step's to judge.
+func (s *State) withFormerStep(g *Graph) *State {
+	var former string
+	for i := range g.Nodes {
+		switch step := s.Observed[g.Nodes[i].ID].Object.Annotation(StepAnnotation); {
+		case step == s.Step || (step != "" && former != "" && step != former):
+			return s
+		case step != "":
+			former = step
+		}
+	}
+	for _, r := range s.Desired {
+		if r.Object.Annotation(StepAnnotation) == former {
+			return s
+		}
+	}
+	renamed := *s
+	renamed.formerStep = former
+	return &renamed
 }
 
 // earlier returns an earlier step's resource. One of ours that an earlier step only holds, as it
@@ -128,7 +154,11 @@ func (p *planner) holdRest() {
 }
 
 func (p *planner) held(live Resource, isReady bool) Resource {
-	return Resource{Object: Hold(live.Object, p.manager), Ready: readinessOf(isReady)}
+	o := Hold(live.Object, p.manager)
+	if p.formerStep != "" && p.ours(o) {
+		o = p.annotate(o)
+	}
+	return Resource{Object: o, Ready: readinessOf(isReady)}
 }
 
 var autoPredicate = []ready.Predicate{{Type: ready.Auto}}

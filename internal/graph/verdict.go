@@ -3,6 +3,7 @@ package graph
 import (
 	"encoding/json"
 	"maps"
+	"reflect"
 	"slices"
 
 	"github.com/functioncuegraph/function-cuegraph/internal/object"
@@ -45,10 +46,12 @@ func (p *planner) whyKept(node string, r record, known bool) string {
 	}
 
 	changed, pruned := p.statusChanges(b, r.Pruned)
+	// A status that was recorded only in part proves nothing while it can still decide nodes.
+	unseen := (b.Intent == "" && (b.Paths == nil || reflect.DeepEqual(b.Paths, e.Watch.Status))) || (b.Needs == needsSecret && e.OtherSecrets != nil)
 	switch {
 	case changed:
 		return keptForStatus
-	case pruned || (b.Intent != p.intent() && (b.Needs != needsSecret || e.OtherSecrets == nil)):
+	case pruned || (!unseen && b.Intent != p.intent()):
 		return ""
 	}
 	return keptUnexplained
@@ -65,7 +68,7 @@ func (p *planner) lostSetting(before shape) object.Path {
 // statusChanges compares the statuses with a basis. A resource that has been pruned is told apart.
 func (p *planner) statusChanges(b basis, prunedIDs []string) (changed, pruned bool) {
 	if b.StatusSum != "" {
-		sums, _ := p.statusNow()
+		sums, _, _ := p.statusNow()
 		return b.StatusSum != shortSum("%q", sums), false
 	}
 	resources := p.Visible(p.placement)
@@ -78,7 +81,7 @@ func (p *planner) statusChanges(b basis, prunedIDs []string) (changed, pruned bo
 			}
 		}
 	}
-	now := p.statusSums(resources, b.Paths, func(name string) bool { return slices.Contains(b.Names, name) })
+	now, _ := p.statusSums(resources, b.Paths, func(name string) bool { return slices.Contains(b.Names, name) })
 	for _, id := range prunedIDs {
 		if _, exists := resources[id]; !exists && b.Status[id] != "" {
 			now[id], pruned = b.Status[id], true

@@ -40,7 +40,7 @@ func Load(m *module.Module) (*Program, error) {
 	if p.Info.Reads.CanWait() || p.Info.Reads.Live.Has(Composite) {
 		p.Info.Watch = p.findWatch(allFiles(p.root.BuildInstance()))
 	}
-	p.strict = sync.OnceValue(p.loadStrict)
+	p.strict = sync.OnceValues(p.loadStrict)
 	return p, nil
 }
 

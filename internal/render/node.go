@@ -23,7 +23,7 @@ func (e *evaluation) readNodes(declared cue.Value, orderedUpdates bool) {
 		count++
 	}
 	if count > graph.MaxNodes {
-		e.overLimit = reason.Errorf(reason.LimitExceeded, "the graph has %d nodes, over the limit of %d. Split it among several XRs", count, graph.MaxNodes)
+		e.stop = reason.Errorf(reason.LimitExceeded, "the graph has %d nodes, over the limit of %d. Split it among several XRs", count, graph.MaxNodes)
 		return
 	}
 	e.out.Graph.Nodes = make([]graph.Node, 0, count)

@@ -34,7 +34,7 @@ type Program struct {
 	schemaRequires bool
 	module         *module.Module
 	// strict returns the module's strict form, or nil if it needs none. Few evaluations ask for it.
-	strict   func() *Program
+	strict   func() (*Program, error)
 	isStrict bool
 	// failures is built on the first incomplete value.
 	failures map[position]failure
@@ -130,13 +130,14 @@ type evaluation struct {
 	// mistakes are incomplete values that are not waiting for anything.
 	mistakes []string
 	// problems are breaches of the graph's contract.
-	problems  []string
-	overLimit *reason.Error
+	problems []string
+	// stop is a failure that comes before all others.
+	stop *reason.Error
 }
 
 func (e *evaluation) verdict() *reason.Error {
-	if e.overLimit != nil {
-		return e.overLimit
+	if e.stop != nil {
+		return e.stop
 	}
 	if len(e.mistakes) > 0 {
 		return reason.Errorf(reason.ModuleInvalid, "the module leaves a value incomplete: %s", reason.List(e.mistakes, "; "))

@@ -13,6 +13,7 @@ import (
 
 	"github.com/functioncuegraph/function-cuegraph/internal/graph"
 	"github.com/functioncuegraph/function-cuegraph/internal/object"
+	"github.com/functioncuegraph/function-cuegraph/internal/reason"
 )
 
 // doubt adds to a graph what waits for a live value although CUE has not said so. The module's own
@@ -21,7 +22,10 @@ func (e *evaluation) doubt() {
 	if !e.Info.Reads.CanWait() || !mayLack(e.Info.Reads.Live, e.values) {
 		return
 	}
-	strict := e.strict()
+	strict, err := e.strict()
+	if err != nil {
+		e.stop = reason.Errorf(reason.InternalError, "function-cuegraph cannot tell what this module waits for, and has changed nothing. Please report this: %v", err)
+	}
 	if strict == nil {
 		return
 	}
@@ -65,9 +69,9 @@ func mayLack(reads Selection, values Values) bool {
 }
 
 // loadStrict builds the module's strict form, or returns nil if that would be no different.
-func (p *Program) loadStrict() *Program {
+func (p *Program) loadStrict() (*Program, error) {
 	var w rewriter
-	strict, err := compile(p.module, func(strict *Program, instance *build.Instance) bool {
+	return compile(p.module, func(strict *Program, instance *build.Instance) bool {
 		files := allFiles(instance)
 		w.flow = strict.findFlow(files)
 		// Only these count. A module may well leave other things incomplete in a struct that it selects from.
@@ -84,10 +88,6 @@ func (p *Program) loadStrict() *Program {
 		}
 		return w.changed
 	})
-	if err != nil {
-		return nil
-	}
-	return strict
 }
 
 func allFiles(instance *build.Instance) []*ast.File {

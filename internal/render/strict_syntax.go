@@ -73,7 +73,7 @@ func operandOf(node ast.Node) ast.Expr {
 }
 
 func (w *rewriter) checksFor(node ast.Node, around []ast.Node) (checks []ast.Expr) {
-	if call, ok := node.(*ast.CallExpr); ok && Source(call.Fun) == "list.Contains" && len(call.Args) == 2 && w.uses(call) && !hasOptionalReference(call) {
+	if call, ok := node.(*ast.CallExpr); ok && isListContains(call.Fun) && len(call.Args) == 2 && w.uses(call) && !hasOptionalReference(call) {
 		// It takes an incomplete element for one that differs.
 		loop := &ast.ForClause{Value: ast.NewIdent("element")}
 		element := &ast.Ident{Name: loop.Value.Name, Scope: loop, Node: loop.Value}
@@ -104,16 +104,36 @@ func (w *rewriter) isPlainOrOpen(x ast.Expr, around []ast.Node) bool {
 			return true
 		}
 	}
-	last := r.Ident.Name
-	if len(r.Steps) > 0 {
-		last = r.Steps[len(r.Steps)-1].Name
+	return r.Root != "" || leadsToNodes(r, around) || (len(r.Steps) == 0 && slices.Contains(around, r.Ident.Node))
+}
+
+// leadsToNodes reports whether r is the module's nodes, or one of the structs around them.
+func leadsToNodes(r Reference, around []ast.Node) bool {
+	var path []string
+	for _, outer := range around[:max(0, slices.Index(around, r.Ident.Scope))] {
+		if field, ok := outer.(*ast.Field); ok {
+			name, _, _ := ast.LabelName(field.Label)
+			path = append(path, name)
+		}
 	}
-	return r.Root != "" || slices.Contains(wayToNodes, last) || slices.ContainsFunc(around, func(outer ast.Node) bool {
-		return len(r.Steps) == 0 && outer == r.Ident.Node
+	path = append(path, namesOf(r)...)
+	return slices.ContainsFunc([][]string{wayToNodes, wayToRenderedNodes}, func(way []string) bool {
+		return len(path) <= len(way) && slices.Equal(path, way[:len(path)])
 	})
 }
 
-var wayToNodes = []string{"graph", "#Render", "output", "nodes"}
+func isListContains(function ast.Expr) bool {
+	selector, ok := function.(*ast.SelectorExpr)
+	if !ok || Source(selector.Sel) != "Contains" {
+		return false
+	}
+	pkg, _ := selector.X.(*ast.Ident)
+	if pkg == nil {
+		return false
+	}
+	spec, ok := pkg.Node.(*ast.ImportSpec)
+	return ok && spec.Path.Value == `"list"`
+}
 
 // after returns [value][0 * CHECK...], which is value once the checks are complete.
 func after(checks []ast.Expr, value ast.Expr) ast.Expr {
@@ -175,7 +195,7 @@ func withoutUnusedLets(clauses []ast.Clause) []ast.Clause {
 		}
 		ast.Walk(clause, nil, func(node ast.Node) {
 			if ident, ok := node.(*ast.Ident); ok {
-				used[ident.Node] = true
+				used[ident.Scope] = true
 			}
 		})
 	}

@@ -16,6 +16,12 @@ var (
 	nodeContents = []string{"object", "dependsOn", "readyWhen", "applyPolicy"}
 )
 
+// The labels that lead to the nodes, in each shape of module.
+var (
+	wayToNodes         = []string{"graph", "nodes"}
+	wayToRenderedNodes = []string{"#Render", "output", "nodes"}
+)
+
 // A watcher follows the syntax from the top of a package to its nodes.
 type watcher struct {
 	*Program
@@ -30,9 +36,9 @@ type watcher struct {
 
 // findWatch tells from the syntax which live values may decide the set of nodes.
 func (p *Program) findWatch(all []*ast.File) graph.Watch {
-	w := watcher{Program: p, way: []string{"graph", "nodes"}, contents: map[ast.Node]bool{}, labels: map[string]bool{}}
+	w := watcher{Program: p, way: wayToNodes, contents: map[ast.Node]bool{}, labels: map[string]bool{}}
 	if p.hasRender {
-		w.way = []string{"#Render", "output", "nodes"}
+		w.way = wayToRenderedNodes
 	}
 	for _, file := range p.files {
 		w.follow(&ast.StructLit{Elts: file.Decls}, 0, true)
@@ -45,22 +51,19 @@ func (p *Program) findWatch(all []*ast.File) graph.Watch {
 	if readsContents {
 		clear(w.contents)
 	}
-	w.eachReference(p.files, w.contents, func(r Reference) {
-		if r.Root == Observed || r.Root == Connections || r.Root == Composite {
-			watch.Status = watch.Status.With(pathOf(r))
+	note := func(path []string) {
+		switch path[0] {
+		case Observed, Connections, Composite:
+			watch.Status = watch.Status.With(path)
+		case Required, Context:
+			watch.Settings = watch.Settings.With(path)
 		}
-	})
-	w.eachReference(p.files, nil, func(r Reference) {
-		if r.Root == Required || r.Root == Context {
-			watch.Settings = watch.Settings.With(pathOf(r))
-		}
-	})
+	}
+	w.eachReference(p.files, w.contents, func(r Reference) { note(pathOf(r)) })
 	if p.names.opaque {
 		for name, selection := range p.Info.Reads.Live.Fields {
-			if selection.All && (name == Required || name == Context) {
-				watch.Settings = watch.Settings.With([]string{name})
-			} else if selection.All {
-				watch.Status = watch.Status.With([]string{name})
+			if selection.All {
+				note([]string{name})
 			}
 		}
 	}
