@@ -75,17 +75,14 @@ func (j *Judge) Change(next State) {
 	}
 }
 
-// needsSecret reports whether the value of a connection detail that the module still reads has put a node
-// in the graph. No record may tell of that value, so the function cannot tell whether it has changed.
+// needsSecret reports whether the value of a connection detail has put a node in the graph, in a module that
+// still reads one. No record may tell of that value, so the function cannot tell whether it has changed.
 func (j *Judge) needsSecret(f feature, id string, s State) bool {
-	isRead := func(source int) bool {
-		return j.Sources[source].Sort == Connection &&
-			slices.ContainsFunc(j.features, func(g feature) bool {
-				return g.id != s.dropped && g.form != aFixed && (g.source == source || g.also == source)
-			})
-	}
+	isSecret := func(source int) bool { return source >= 0 && j.Sources[source].Sort == Connection }
 	byValue := f.form == aLoop || (f.form == aGate && f.reads == on && id == f.id)
-	return (byValue && isRead(f.source)) || (f.also >= 0 && isRead(f.also))
+	return ((byValue && isSecret(f.source)) || isSecret(f.also)) && slices.ContainsFunc(j.features, func(g feature) bool {
+		return g.id != s.dropped && g.form != aFixed && (isSecret(g.source) || isSecret(g.also))
+	})
 }
 
 func (j *Judge) allowed(id string) bool {
