@@ -93,11 +93,12 @@ func (v *victim) replaceStatus(id object.Identity, path []string, fields object.
 	if o == nil || v.removed[uid(o)] {
 		return o == nil && fields == nil
 	}
-	if fields != nil {
+	switch {
+	case fields != nil:
 		o = o.With(fields, append([]string{"status"}, path...)...)
-	} else if len(path) > 0 {
+	case len(path) > 0:
 		o = o.With(o.Get("status").Object().Without(path...), "status")
-	} else {
+	default:
 		o = o.Without("status")
 	}
 	status, _ := send(v.T, http.MethodPut, pathOf(id)+"/status?fieldManager=controller", "application/json", o)

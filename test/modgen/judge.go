@@ -143,6 +143,15 @@ func (j *Judge) plainlyWaits(f feature, now meaning) bool {
 	return now.waits && f.written == atField && f.template+f.helper == "" && f.place().plain
 }
 
+// SaysKept reports whether a message names an id, less any secret in it, and the annotation that lets it go.
+func (j *Judge) SaysKept(message, id string) bool {
+	named := strings.Contains(message, id)
+	for i, s := range j.Sources {
+		named = named || (s.Sort == Connection && strings.Contains(message, strings.ReplaceAll(id, j.State.Values[i].text, "(hidden)")))
+	}
+	return named && strings.Contains(message, AllowDelete)
+}
+
 // Settled judges an XR that no longer changes, by its resources and its GraphReady condition.
 func (j *Judge) Settled(resources map[string]object.Object, ready bool, message string) error {
 	rest := maps.Clone(resources)
@@ -163,7 +172,7 @@ func (j *Judge) Settled(resources map[string]object.Object, ready bool, message 
 		now := j.mean(f, j.State)
 		for _, id := range slices.Sorted(maps.Keys(now.nodes)) {
 			delete(rest, id)
-			if spec := resources[id].Get("spec"); ready && !now.waits && !now.open && !(spec.Get("value").Is(now.nodes[id]) && spec.Get("note").Is(j.State.Note)) {
+			if spec := resources[id].Get("spec"); ready && !now.waits && !now.open && (!spec.Get("value").Is(now.nodes[id]) || !spec.Get("note").Is(j.State.Note)) {
 				return fmt.Errorf("the XR is ready, and the spec of %s is %v, not the value %q and the note %q", id, spec.Any(), now.nodes[id], j.State.Note)
 			}
 		}
@@ -174,7 +183,7 @@ func (j *Judge) Settled(resources map[string]object.Object, ready bool, message 
 			j.OnCheck("held while the XR waits")
 		case j.due[id]:
 			return fmt.Errorf("%s should be gone by now: %s", id, message)
-		case !strings.Contains(message, id) || !strings.Contains(message, AllowDelete):
+		case !j.SaysKept(message, id):
 			return fmt.Errorf("%s is kept, and GraphReady does not name it and the annotation that lets it go: %s", id, message)
 		default:
 			j.kept[id] = true

@@ -128,11 +128,12 @@ func (m *Module) Describe(s State) string {
 	parts := []string{fmt.Sprintf("spec: {note: %s, extra: %t}, label: %s, allow-delete: %q, edition %d without %q", s.Note, s.Extra, s.Label, s.Allow, s.edits, s.dropped)}
 	for i, source := range m.Sources {
 		var what any = source.Fields(s.Values[i]).Map()
-		if source.Sort == Labelled {
+		switch {
+		case source.Sort == Labelled:
 			what = s.Values[i].Items()
-		} else if s.Values[i].Deleted() {
+		case s.Values[i].Deleted():
 			what = "no object"
-		} else if s.Values[i].gone == atStruct {
+		case s.Values[i].gone == atStruct:
 			what = "gone"
 		}
 		parts = append(parts, fmt.Sprintf("%s (%s): %v", source.Name, source.Sort, what))

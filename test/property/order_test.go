@@ -156,7 +156,7 @@ func (r *updatesRun) checkEnd() error {
 				return o.Get("spec", "of", "resourceRef", "name").Is(name) && !o.Get("spec", "by").Exists()
 			})
 		}
-		if p.protect && !(guards(r.current(p, objects)[0].Identity().Name) && guards(r.XR.Identity().Name)) {
+		if p.protect && (!guards(r.current(p, objects)[0].Identity().Name) || !guards(r.XR.Identity().Name)) {
 			return fmt.Errorf("%s is protected, and no Usage guards it and its XR", p.id())
 		}
 	}

@@ -166,7 +166,7 @@ func (r *valuesRun) settle(state modgen.State) error {
 
 func (r *valuesRun) checkWarns() error {
 	for _, id := range r.judge.Kept() {
-		if warnings := fmt.Sprint(r.last.Warnings); r.graphReady().Status == "True" && !(strings.Contains(warnings, id) && strings.Contains(warnings, modgen.AllowDelete)) {
+		if warnings := fmt.Sprint(r.last.Warnings); r.graphReady().Status == "True" && !r.judge.SaysKept(warnings, id) {
 			return fmt.Errorf("%s is kept, and no Warning names it and the annotation that lets it go: %s", id, warnings)
 		}
 	}
