@@ -171,7 +171,7 @@ func (s *scenario) act(command, arguments string) bool {
 			}
 		}
 	case "hold":
-		s.Earlier = graph.Resources{name: {Object: graph.Hold(s.object(name), graph.FieldManager(s.XR))}}
+		s.Earlier = graph.Resources{s.id(name): {Object: graph.Hold(s.object(name), graph.FieldManager(s.XR))}}
 	case "answered", "unanswered":
 		s.unanswered = command == "unanswered"
 	case "remove":

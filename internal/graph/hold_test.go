@@ -70,3 +70,17 @@ data: {text: aGk=, raw: AA==, theirs: AA==}
 		}
 	}
 }
+
+func TestAnAdoptedObjectIsHeldByThisXRsFields(t *testing.T) {
+	manager := FieldManager(parse(t, "{apiVersion: example.org/v1, kind: App, metadata: {name: shop}}"))
+	ours := "{manager: " + manager + ", operation: Apply, fieldsV1: {'f:data': {'f:ours': {}}}}"
+	others := "{manager: " + composedManager + "former, operation: Apply, fieldsV1: {'f:data': {'f:theirs': {}}}}, " +
+		"{manager: " + manager + ", operation: Update, fieldsV1: {'f:data': {}}}, " +
+		"{manager: " + manager + ", operation: Apply, subresource: status, fieldsV1: {'f:status': {}}}"
+	for _, entries := range []string{ours + ", " + others, others + ", " + ours} {
+		live := parse(t, "{apiVersion: v1, kind: ConfigMap, data: {ours: a, theirs: b}, metadata: {name: a, managedFields: ["+entries+"]}}")
+		if diff := cmp.Diff(map[string]any{"ours": "a"}, Hold(live, manager).Get("data").Any()); diff != "" {
+			t.Errorf("%s:\n%s", entries, diff)
+		}
+	}
+}
