@@ -170,6 +170,14 @@ spec:
                 - Always
                 - Never
                 type: string
+              unknownFields:
+                default: Reject
+                description: UnknownFields says what becomes of a field of the XR
+                  that the module's input lacks.
+                enum:
+                - Reject
+                - Ignore
+                type: string
             required:
             - cueRef
             type: object

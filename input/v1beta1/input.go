@@ -44,6 +44,12 @@ type Spec struct {
 	// +optional
 	Input *runtime.RawExtension `json:"input,omitempty"`
 
+	// UnknownFields says what becomes of a field of the XR that the module's input lacks.
+	// +kubebuilder:validation:Enum=Reject;Ignore
+	// +kubebuilder:default=Reject
+	// +optional
+	UnknownFields string `json:"unknownFields,omitempty"`
+
 	// Prune says when a resource that is no longer in the graph is deleted.
 	// +kubebuilder:validation:Enum=WhenReady;Always;Never
 	// +kubebuilder:default=WhenReady

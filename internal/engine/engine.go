@@ -73,6 +73,8 @@ type call struct {
 	// namespace is the XR's.
 	namespace string
 	module    *module.Module
+	// ignored are the fields of the XR that are left out of the module's input.
+	ignored []object.Path
 	// secrets are the secret values that the module has been given.
 	secrets []string
 	// start is when the call began, and stageStart when its current stage did.

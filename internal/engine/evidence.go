@@ -15,7 +15,7 @@ import (
 // values and actual are those that gave g.
 func (c *call) gatherEvidence(ctx context.Context, info *render.Info, g *graph.Graph, values render.Values, actual surroundings) (err error) {
 	e, reads := &c.state.Evidence, info.Reads
-	*e = graph.Evidence{Module: c.module.Digest, Step: c.req.Input, ReadsLive: reads.CanWait(), Watch: info.Watch}
+	*e = graph.Evidence{Module: c.module.Digest, Step: c.req.Input, Ignored: c.ignored, ReadsLive: reads.CanWait(), Watch: info.Watch}
 	if path := c.step.inputPath; !c.req.Composite.At(path).Exists() && !slices.Equal(path, object.Path{"spec"}) {
 		e.MissingInput = path.String()
 	}

@@ -18,7 +18,7 @@ type moduleInput struct {
 
 func (c *call) gatherInput(xr object.Object, reads render.Reads) (moduleInput, error) {
 	in := moduleInput{step: c.step}
-	part := xr.At(c.step.inputPath)
+	part := xr.Omit(c.ignored).At(c.step.inputPath)
 	if part.Exists() && part.Kind() != object.Struct {
 		return in, reason.Errorf(reason.InputInvalid,
 			"%s of the XR is not an object, so it cannot be the module's input. Correct the XR, or spec.inputPath in the Composition", c.step.inputPath)
@@ -51,6 +51,34 @@ func (c *call) gatherInput(xr object.Object, reads render.Reads) (moduleInput, e
 		in.values.Metadata = object.New(metadata)
 	}
 	return in, nil
+}
+
+// ignore leaves the XR's unknown fields out of the input from now on, if the step asks for that. It
+// reports whether there are any. Those of the step's own input stay, and are rejected.
+func (c *call) ignore(unknown []object.Path) bool {
+	if !c.step.ignoresUnknown {
+		return false
+	}
+	before := len(c.ignored)
+	for _, path := range unknown {
+		if inXR := slices.Concat(c.step.inputPath, path); c.step.input.At(path).Kind() == object.Absent && c.req.Composite.At(inXR).Kind() != object.Absent {
+			c.ignored = append(c.ignored, inXR)
+		}
+	}
+	slices.SortFunc(c.ignored, slices.Compare)
+	return len(c.ignored) > before
+}
+
+// describeIgnored is GraphRendered's message.
+func (c *call) describeIgnored() string {
+	if len(c.ignored) == 0 {
+		return ""
+	}
+	names := make([]string, len(c.ignored))
+	for i, path := range c.ignored {
+		names[i] = path.String()
+	}
+	return "Ignored, since the module's input has no such field: " + reason.List(names, ", ") + "."
 }
 
 // reject lists the input's bad values, each by the path at which its owner would look for it.

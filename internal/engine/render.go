@@ -15,9 +15,9 @@ import (
 // maxEvaluations bounds how often one call evaluates its module.
 const maxEvaluations = 16
 
-// render evaluates the module until what it reads has settled. An evaluation can change that in two
-// ways: it names requirements, whose answers the next one gets, and it shows which object is each
-// node's, which the next one sees under that node's id.
+// render evaluates the module until what it reads has settled. An evaluation can change that in three
+// ways: it names requirements, whose answers the next one gets, it shows which object is each node's,
+// which the next one sees under that node's id, and it finds fields that the next one goes without.
 func (c *call) render(ctx context.Context) (*graph.Graph, error) {
 	info, err := c.Renderer.Inspect(ctx, c.module)
 	if err != nil {
@@ -29,6 +29,7 @@ func (c *call) render(ctx context.Context) (*graph.Graph, error) {
 	live := info.Reads.Live
 	c.state.Reads = func(id string) bool { return live.At(render.Observed).Has(id) || live.At(render.Connections).Has(id) }
 
+	c.ignored = nil // They may be another revision's.
 	input, err := c.gatherInput(c.req.Composite, info.Reads)
 	if err != nil {
 		return nil, err
@@ -67,6 +68,13 @@ func (c *call) render(ctx context.Context) (*graph.Graph, error) {
 		if sameValues(values, next) {
 			if found.err != nil {
 				return nil, found.err
+			}
+			if c.ignore(out.Unknown) {
+				if input, err = c.gatherInput(c.req.Composite, info.Reads); err != nil {
+					return nil, err
+				}
+				values = c.withLive(input.values, live, around)
+				continue
 			}
 			if len(out.Rejected) > 0 {
 				return nil, input.reject(out.Rejected)

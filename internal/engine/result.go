@@ -82,7 +82,7 @@ func (c *call) reportPlan(g *graph.Graph, plan *graph.Plan) {
 	c.fence(plan)
 	c.publish(g.ConnectionDetails)
 
-	c.setCondition(graph.GraphRendered, "True", reason.Rendered, "")
+	c.setCondition(graph.GraphRendered, "True", reason.Rendered, c.describeIgnored())
 	status := "False"
 	if plan.Reason == reason.Ready {
 		status = "True"

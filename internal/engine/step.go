@@ -20,6 +20,8 @@ type step struct {
 	pullSecret *v1beta1.SecretRef
 	inputPath  object.Path
 	input      object.Object
+	// ignoresUnknown is unknownFields: Ignore.
+	ignoresUnknown bool
 }
 
 func (s step) annotation() string { return cmp.Or(s.name, "default") }
@@ -61,6 +63,7 @@ func (c *call) readStep() error {
 		r.addf("spec.inputPath: %v", err)
 	}
 	c.step.input = c.req.Input.Get("spec", "input").Object()
+	c.step.ignoresUnknown = r.oneOf("spec.unknownFields", spec.UnknownFields, "Reject", "Ignore") == "Ignore"
 	c.state.Prune = graph.Prune(cmp.Or(r.oneOf("spec.prune", spec.Prune, "WhenReady", "Always", "Never"), "WhenReady"))
 	if spec.Name != c.step.name {
 		r.addf("spec.name begins a condition's type, so it must be a letter and then up to 62 letters, digits, '-', '_' or '.'")

@@ -197,8 +197,10 @@ func describe(t *testing.T, req *engine.Request, r *engine.Result, show bool) st
 		return b.String()
 	}
 
-	for _, c := range r.Conditions[min(2, len(r.Conditions)):] {
-		printf("%s=%s %s: %s", c.Type, c.Status, c.Reason, c.Message)
+	for _, c := range r.Conditions[min(1, len(r.Conditions)):] {
+		if c.Reason != "Rendered" || c.Message != "" {
+			printf("%s=%s %s: %s", c.Type, c.Status, c.Reason, c.Message)
+		}
 	}
 	if xr := r.DesiredComposite; xr.Ready == graph.NotReady {
 		printf("xr: not ready")

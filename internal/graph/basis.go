@@ -103,7 +103,7 @@ func (p *planner) intent() string {
 	f := fingerprint{names: func(string) bool { return true }, secrets: p.composedSecrets()}
 	f.add(e.Settings.Value(), spot{paths: e.Watch.Settings})
 	f.add(e.Step.Value(), spot{path: "step", paths: Paths{}})
-	f.add(AsPersonWrote(p.XR).Value(), spot{path: "xr", paths: Paths{}})
+	f.add(AsPersonWrote(p.XR.Omit(e.Ignored)).Value(), spot{path: "xr", paths: Paths{}})
 	return shortSum("%s %s", e.Module, f.sum())
 }
 

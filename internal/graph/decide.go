@@ -106,12 +106,12 @@ func (p *planner) whyMisnamed(d *Decision) string {
 // remember records what decides the resource's fate once the node has left.
 func (p *planner) remember(d *Decision, before record) {
 	n, r := d.Node, &d.record
-	r.Prune, r.Protect, r.Basis = n.Prune, n.Protect, p.basisOf(n.ID)
+	r.Prune, r.Protect, r.Basis, r.Ignored = n.Prune, n.Protect, p.basisOf(n.ID), p.ignored
 
 	// Only a node that is whole, and from the present revision, can say that its resource needs less care.
 	needsLess := (before.Protect && !n.Protect) || (before.Prune == PruneNever && n.Prune != PruneNever)
-	if needsLess && (n.Waiting() || p.undecided() || (p.Evidence.MissingInput != "" && !r.NoInput) || !p.confirmed()) {
-		r.Prune, r.Protect = before.Prune, before.Protect || n.Protect
+	if needsLess && (n.Waiting() || p.undecided() || (p.Evidence.MissingInput != "" && !r.NoInput) || p.ignoresMore(before) || !p.confirmed()) {
+		r.Prune, r.Protect, r.Ignored = before.Prune, before.Protect || n.Protect, before.Ignored
 	}
 }
 

@@ -14,6 +14,8 @@ type Evidence struct {
 	Step   object.Object
 	// MissingInput is the step's inputPath, if the XR lacks it.
 	MissingInput string
+	// Ignored are the fields of the XR that were left out of the input.
+	Ignored []object.Path
 
 	ReadsLive bool
 	Watch     Watch

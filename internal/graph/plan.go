@@ -96,6 +96,8 @@ type planner struct {
 	// settled holds the ids that belong to nodes, and to the Usages that protect them.
 	settled map[string]bool
 	bases   map[need]json.RawMessage
+	// ignored has the sums of the XR's ignored fields.
+	ignored []string
 	// unidentified says that a new node may turn out to name any object.
 	unidentified bool
 	// unsynced is a node whose change has not been carried out, although it may be ready.
@@ -110,6 +112,7 @@ func Decide(g *Graph, s *State) (*Plan, error) {
 		State:     s,
 		graph:     s.weighDoubts(g),
 		manager:   FieldManager(s.XR),
+		ignored:   s.ignoredSums(),
 		placement: s.Place(g),
 		index:     make(map[string]int, len(g.Nodes)),
 		decisions: make([]Decision, len(g.Nodes)),

@@ -154,6 +154,8 @@ func (p *planner) mayBeWanted(r record, allowed, named bool) (why string) {
 	case p.unidentified:
 		return "held until the object of each new node is known"
 	case allowed:
+	case p.ignoresMore(r):
+		return "held until the XR's ignored fields are removed or known to the module"
 	case len(doubts) > 0:
 		return "held until the module stops waiting for " + describeWaits(doubts) + ", which no node provides"
 	case len(p.Missing) > 0 || slices.ContainsFunc(p.graph.Requires, func(r Requirement) bool { return len(r.Waits) > 0 }):

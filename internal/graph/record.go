@@ -36,6 +36,8 @@ type record struct {
 	Protect bool  `json:"protect,omitempty"`
 	// NoInput says that the XR lacked the step's inputPath.
 	NoInput bool `json:"noInput,omitempty"`
+	// Ignored sums up each field of the XR that was left out of the input.
+	Ignored []string `json:"ignored,omitempty"`
 	// Basis is a basis. It is decoded only once the node has left.
 	Basis json.RawMessage `json:"basis,omitempty"`
 	// Pruned are resources that the node reads, and that the same response has pruned.

@@ -82,3 +82,25 @@ func (v Value) item(index string) Value {
 	}
 	return Value{}
 }
+
+// Omit returns o without the fields at paths.
+func (o Object) Omit(paths []Path) Object {
+	if len(paths) == 0 {
+		return o
+	}
+	top := o.Map()
+	for _, path := range paths {
+		var holder any = top
+		for _, step := range path[:len(path)-1] {
+			list, _ := holder.([]any)
+			fields, _ := holder.(map[string]any)
+			holder = fields[step]
+			if i, err := strconv.Atoi(step); err == nil && i >= 0 && i < len(list) {
+				holder = list[i]
+			}
+		}
+		fields, _ := holder.(map[string]any)
+		delete(fields, path[len(path)-1])
+	}
+	return New(top)
+}

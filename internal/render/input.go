@@ -27,21 +27,25 @@ func (e *evaluation) checkInput(top cue.Value) (rejected, unsetMetadata []Reject
 	}
 
 	unfilled := fillFields(e.root, liveFields(e.values))
-	if e.hasRender {
-		unfilled = unfilled.LookupPath(renderPath)
+	schema := unfilled.LookupPath(inputPath)
+	if e.hasRender { // It is closed only as a part of #Render, so it needs a definition again.
+		closed := cue.MakePath(cue.Def("#Input"))
+		schema = e.cue.BuildExpr(ast.NewStruct()).FillPath(closed, unfilled.LookupPath(renderPath).LookupPath(inputPath)).LookupPath(closed)
 	}
 	// Under a field of its own, so that paths do not begin with the name of a definition.
-	holder := e.cue.BuildExpr(ast.NewStruct()).FillPath(inputPath, unfilled.LookupPath(inputPath))
+	holder := e.cue.BuildExpr(ast.NewStruct()).FillPath(inputPath, schema)
 	c := inputCheck{evaluation: e, removed: map[string]bool{}, reported: map[string]bool{}}
 	for _, p := range groupErrors(errors.Errors(holder.Validate())) {
 		c.broken = append(c.broken, pathKey(p.path[min(1, len(p.path)):]))
 	}
 
 	// Any conflict hides missing fields, and some that are not allowed. So remove and look again.
+	var all []errors.Error
 	for range maxCheckRounds {
 		before := len(c.removed)
-		err := fillFields(holder, e.inputLiteral(e.values, c.removed)).Validate(cue.Concrete(true))
-		problems := groupErrors(errors.Errors(err))
+		errs := errors.Errors(fillFields(holder, e.inputLiteral(e.values, c.removed)).Validate(cue.Concrete(true)))
+		all = append(all, errs...)
+		problems := groupErrors(errs)
 		for _, p := range problems {
 			c.excuse(p)
 		}
@@ -54,6 +58,9 @@ func (e *evaluation) checkInput(top cue.Value) (rejected, unsetMetadata []Reject
 	}
 	if len(c.rejected) == 0 && !e.Info.Reads.CanWait() {
 		c.rejected = c.derived
+	}
+	if len(c.rejected) > 0 {
+		e.out.Unknown = e.unknownFields(all)
 	}
 	slices.SortStableFunc(c.rejected, func(a, b Rejection) int { return slices.Compare(a.Path, b.Path) })
 	return c.rejected, c.unsetMetadata

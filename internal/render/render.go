@@ -74,6 +74,8 @@ type Output struct {
 	Graph graph.Graph
 	// Rejected lists the input's bad values.
 	Rejected []Rejection
+	// Unknown are the fields of a rejected input that its schema lacks in every alternative.
+	Unknown []object.Path
 	Err      *reason.Error
 }
 

@@ -103,6 +103,18 @@ func (v *Value) Field(name string) *Value {
 	return field
 }
 
+// Declares reports whether some alternative or branch of v has a field whose label is, or may be, name.
+func (v *Value) Declares(name string) bool {
+	v.Terms()
+	return len(v.named[name]) > 0 || slices.ContainsFunc(v.declared, func(d *declaration) bool { return d.key != nil })
+}
+
+// Openings returns the ellipses and patterns by which v may have a field that it does not declare.
+func (v *Value) Openings(name string) []Term {
+	v.Terms()
+	return v.member(nil, v.sketch.constant(name), true).parts
+}
+
 func isHidden(name string) bool { return strings.HasPrefix(name, "_") || strings.HasPrefix(name, "#") }
 
 // member returns the value of some declarations, with v's constraints if they apply.

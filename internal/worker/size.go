@@ -91,6 +91,9 @@ func sizeOfOutput(out *render.Output) int64 {
 		texts(r.Problem)
 		texts(r.Path...)
 	}
+	for _, path := range out.Unknown {
+		texts(path...)
+	}
 	if out.Err != nil {
 		texts(out.Err.Message)
 	}
