@@ -115,7 +115,8 @@ func (s *State) Place(g *Graph) Placement {
 		}
 		others := free(append(s.objectsOf(n.ID, marked), s.earlierObjectsOf(n, marked)...))
 		others = slices.DeleteFunc(others, func(id string) bool {
-			return !s.isReplaced(id) && !(n.Replace && nodeOf(id, s.Observed[id].Object) == n.ID)
+			sentFor := nodeOf(id, s.Observed[id].Object)
+			return !s.isReplaced(id) && (!n.Replace || (sentFor != n.ID && !slices.Contains(n.RenamedFrom, sentFor)))
 		})
 		for _, id := range others {
 			p.Former[id] = n.ID

@@ -153,9 +153,17 @@ func (f *flow) mayWait(clause ast.Clause) bool {
 			decider = c.Condition
 		}
 	case *ast.ForClause:
-		decider = c.Source
+		// A list that is written out has its length whatever its items wait for.
+		if list, ok := c.Source.(*ast.ListLit); !ok || slices.ContainsFunc(list.Elts, isComprehension) {
+			decider = c.Source
+		}
 	}
 	return decider != nil && f.uses(decider) && !hasOptionalReference(decider)
+}
+
+func isComprehension(expr ast.Expr) bool {
+	_, ok := expr.(*ast.Comprehension)
+	return ok
 }
 
 func isBottom(expr ast.Expr) bool {

@@ -180,7 +180,9 @@ func isBareTry(clause ast.Clause) bool {
 // operation, since a bare reference would also bring its type into the fields that it is put in.
 func waitOf(clause ast.Clause) ast.Expr {
 	if loop, ok := clause.(*ast.ForClause); ok {
-		return lengthOf(loop.Source)
+		// Inside a guard, len alone can be answered before the source has been evaluated. A loop cannot.
+		each := &ast.Comprehension{Clauses: []ast.Clause{&ast.ForClause{Value: ast.NewIdent("_"), Source: loop.Source}}, Value: ast.NewStruct()}
+		return ast.NewBinExpr(token.MUL, lengthOf(ast.NewList(each)), lengthOf(loop.Source))
 	}
 	return &ast.UnaryExpr{Op: token.NOT, X: &ast.ParenExpr{X: clause.(*ast.IfClause).Condition}}
 }

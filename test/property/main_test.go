@@ -170,7 +170,7 @@ func (r *run) objects() map[string]object.Object {
 func (r *run) reconcile() (wrote bool, err error) {
 	defer func() {
 		if p := recover(); p != nil {
-			err = fmt.Errorf("panic: %v", p) // So that the module is shown.
+			err = fmt.Errorf("panic: %v\n%s", p, debug.Stack()) // So that the module is shown.
 		}
 	}()
 	xr, before := r.XR, r.objects()
