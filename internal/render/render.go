@@ -76,7 +76,7 @@ type Output struct {
 	Rejected []Rejection
 	// Unknown are the fields of a rejected input that its schema lacks in every alternative.
 	Unknown []object.Path
-	Err      *reason.Error
+	Err     *reason.Error
 }
 
 // A Rejection is one bad value of the input.
