@@ -16,7 +16,8 @@
 #   FUNCTION_ADDRESS      where Crossplane dials it, with mutual TLS (default 127.0.0.1:9443)
 #   TLS_SERVER_CERTS_DIR  the function's tls.crt, tls.key and ca.crt
 #
-# The exit status is COMMAND's. Set CONTROL_PLANE_LOGS to a directory to keep the servers' logs.
+# The exit status is COMMAND's. Set CONTROL_PLANE_LOGS to a directory to keep the servers' logs, and
+# BREAKER_REFILL_RATE to the events a second that an XR may have before Crossplane's circuit breaker opens.
 set -euo pipefail
 
 die() { echo "control-plane: $*" >&2; exit 1; }
@@ -143,7 +144,7 @@ kubectl patch functionrevision "$FUNCTION_NAME-local" --subresource status --typ
 # The ports leave 9443 and 8080 to the function.
 start crossplane-core core start --xpkg-cache-dir "$dir/xpkg" \
   --tls-client-certs-dir "$tls" --tls-server-certs-dir "$tls" \
-  --webhook-port 19443 --metrics-port 18080 --health-probe-port 18081
+  --webhook-port 19443 --metrics-port 18080 --health-probe-port 18081 --circuit-breaker-refill-rate "${BREAKER_REFILL_RATE:-1}"
 await crossplane-core curl -fsS --noproxy '*' http://127.0.0.1:18081/readyz
 
 # In a process group of its own, so that whatever it leaves running ends with it.

@@ -29,7 +29,8 @@ var KeepStatus = Status{Kept: []object.Path{nil}}
 // Apply returns the desired XR with the status merged in. Crossplane removes a field that a response
 // lacks, so one that waits repeats the observed XR's value, unless an earlier step has given one.
 func (s Status) Apply(desired, observed object.Object) object.Object {
-	current := observed.Get("status").Object().Without("conditions", "connectionDetails", "claimConditionTypes", "crossplane")
+	// These are Crossplane's own. An XR's schema lacks the last, and applying it would fail the reconcile.
+	current := observed.Get("status").Object().Without("conditions", "connectionDetails", "claimConditionTypes", "crossplane", "lastHandledReconcileAt")
 	var kept object.Object
 	for _, path := range s.Kept {
 		if len(path) == 0 {

@@ -60,9 +60,12 @@ func (s *spy) RunFunction(ctx context.Context, req *fnv1.RunFunctionRequest, _ .
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if call := (exchange{req, harness.Response{RunFunctionResponse: rsp}, time.Now()}); err != nil {
+	switch call := (exchange{req, harness.Response{RunFunctionResponse: rsp}, time.Now()}); {
+	case err != nil:
 		s.failed++
-	} else if call.Condition("GraphReady") != nil {
+	case call.Condition("GraphReady") == nil:
+		rsp.Meta.Ttl = durationpb.New(time.Hour) // The shortest of a pipeline's steps counts.
+	default:
 		namespace := req.GetObserved().GetComposite().GetResource().GetFields()["metadata"].GetStructValue().GetFields()["namespace"].GetStringValue()
 		if s.reconciles.Add(1); call.repeats(s.latest[namespace][1]) {
 			// Or the control plane would spend most of its time on XRs that have settled.

@@ -192,5 +192,7 @@ func (v *victim) review(last exchange) error {
 func (v *victim) explain(err error) error {
 	files := v.judge.Files(v.judge.State)
 	story := cmp.Or(strings.Join(v.story[max(0, len(v.story)-20):], "\n"), "created")
-	return fmt.Errorf("%s, the module of seed %d: %w\n%s\n%s%s", v.name, v.seed, err, story, files["main.cue"], files["lib/lib.cue"])
+	_, last := v.campaign.spy.lastTwo(v.name)
+	return fmt.Errorf("%s, the module of seed %d: %w\n%s\n%s%s\nthe last reconcile was %s ago, and the XR is %v",
+		v.name, v.seed, err, story, files["main.cue"], files["lib/lib.cue"], time.Since(last.at), get(v.T, v.xr).Map())
 }

@@ -162,3 +162,17 @@ func recordsTellNothingOfASecret(t *testing.T) {
 		}
 	}
 }
+
+// A request to reconcile shows the function a status field that the XR's schema lacks.
+func anUndecidedGraphIsReconciledOnRequest(t *testing.T) {
+	s := start(t, `graph: nodes: gate: #Part & {#name: "gate"}
+if observed.gate.status.value == "on" {graph: nodes: database: #Part & {#name: "database"}}`)
+	setStatus(t, s.part("gate"), "{value: 'on'}")
+	awaitReady(t, s.xr)
+
+	patch(t, s.xr, "metadata: {annotations: {crossplane.io/reconcile-requested-at: now}}")
+	setStatus(t, s.part("gate"), "{value: null}")
+	if synced := condition(s.awaitGraph("undecided"), "Synced"); !strings.HasPrefix(synced, "True") {
+		t.Errorf("Synced is %s", synced)
+	}
+}

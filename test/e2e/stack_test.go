@@ -62,6 +62,7 @@ func TestControlPlane(t *testing.T) {
 		{"renaming a generated name", renamingAGeneratedName},
 		{"a guard outlives an outage", aGuardOutlivesAnOutage},
 		{"a status prunes nothing", aStatusPrunesNothing},
+		{"an undecided graph is reconciled on request", anUndecidedGraphIsReconciledOnRequest},
 		{"a create node stays", aCreateNodeStays},
 		{"a settled XR is quiet", aSettledXRIsQuiet},
 		{"records are written once", recordsAreWrittenOnce},
