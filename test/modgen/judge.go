@@ -121,7 +121,8 @@ func (j *Judge) Write(id string, before, after object.Object) error {
 			j.OnCheck("unchanged behind a missing path")
 		}
 		return nil
-	case wanted:
+	// A node that is there for want of a removed source comes only once that source's resource has gone.
+	case wanted && (!j.allowed(id) || f.source < 0 || !j.removedSource(j.State, f.source)):
 		return fmt.Errorf("%s is deleted while its node is in the graph", id)
 	case j.allowed(id) && !j.plainlyWaits(f, now):
 		j.OnCheck("deleted as allow-delete says")
