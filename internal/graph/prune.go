@@ -87,11 +87,12 @@ func (p *planner) departureRecord(d *Departure, live object.Object) (r record, s
 		r.Leaving, r.Kept, r.Replaced = false, "", now.Action != Withheld
 		return r, true
 	}
-	if !p.ours(live) || p.undecided() || r.Leaving || r.Kept != "" {
+	always := cmp.Or(r.Prune, p.Prune) == PruneAlways
+	if !p.ours(live) || p.undecided() || r.Kept != "" || (r.Leaving && (always || !p.takenBack(d.Node, r))) {
 		return r, false
 	}
 
-	if r.Kept = p.inputLost(r); r.Kept == "" && cmp.Or(r.Prune, p.Prune) != PruneAlways {
+	if r.Kept = p.inputLost(r); r.Kept == "" && !always {
 		r.Kept = p.whyKept(d.Node, r, known)
 	}
 	// An older revision lacks the nodes of a newer one, and they have not left.

@@ -57,6 +57,14 @@ func (p *planner) whyKept(node string, r record, known bool) string {
 	return keptUnexplained
 }
 
+// takenBack reports whether the change that removed a node may have been undone before its resource went.
+// Something else then keeps the node out of the graph, and it needs a new verdict.
+func (p *planner) takenBack(node string, r record) bool {
+	var b basis
+	sameIntent := r.Pruned == nil && json.Unmarshal(r.Basis, &b) == nil && b.Intent != "" && b.Intent == p.intent()
+	return p.Evidence.WithSettings[node] || p.Evidence.OtherSecrets[node] || sameIntent
+}
+
 // lostSetting passes over a requirement that the module no longer has, since nobody has looked for it.
 func (p *planner) lostSetting(before shape) object.Path {
 	maps.DeleteFunc(before[".required"], func(key string, _ shape) bool {
