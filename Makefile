@@ -19,8 +19,9 @@ test:
 	go test ./...
 
 # By default each process sleeps a second at its exit, and the scripts start hundreds.
+# The packages left out have slow seeded tests, whose goroutines share none of the product's state.
 test-race:
-	GORACE=atexit_sleep_ms=0 go test -race ./...
+	GORACE=atexit_sleep_ms=0 go test -race $$(go list ./... | grep -Ev '/(internal/graph|internal/xrd|test/property)$$')
 
 lint:
 	$(install) golangci-lint
