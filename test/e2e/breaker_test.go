@@ -3,43 +3,60 @@
 package e2e
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 )
 
-// Each level writes to the XR, which opens Crossplane's circuit breaker. Only the response's TTL then moves it on.
-func aLongChain(t *testing.T) {
-	const levels, step = 60, 10 * time.Second
+// A chainOfParts is an XR in which each Part depends on the one before, and is ready as soon as it exists.
+type chainOfParts struct {
+	*stack
+	parts, xrs *history
+}
+
+// startChain has a function with the default interval, so only events and the short TTL move it on.
+func startChain(t *testing.T, levels int, firstReadyWhen string) chainOfParts {
 	fn := newFunction(t)
-	fn.interval = time.Minute // The default.
+	fn.interval = time.Minute
 	fn.start()
 	s := fn.newStack(t)
-	s.setModule(`import "list"
-for n in list.Range(0, 60, 1) {
-	graph: nodes: "n\(n)": #Part & {#name: "n\(n)", readyWhen: type: "exists", if n > 0 {dependsOn: ["n\(n-1)"]}}
-}`)
+	s.setModule(fmt.Sprintf(`import "list"
+graph: nodes: n0: #Part & {#name: "n0", readyWhen: type: %q}
+for n in list.Range(1, %d, 1) {
+	graph: nodes: "n\(n)": #Part & {#name: "n\(n)", readyWhen: type: "exists", dependsOn: ["n\(n-1)"]}
+}`, firstReadyWhen, levels))
 	s.setSteps("Stack", s.fromConfigMap())
-	parts, xrs := s.watch(group, "Part"), s.watch(group, "Stack")
+	c := chainOfParts{s, s.watch(group, "Part"), s.watch(group, "Stack")}
 	s.create()
-	began := parts.first("the first level", func(write) bool { return true }).seen
-	for !readyFor(get(t, s.xr), 0) && time.Since(began) < levels*step {
-		time.Sleep(time.Second)
-	}
+	return c
+}
 
-	created, last, longest := 0, began, time.Duration(0)
-	for _, w := range parts.all() {
-		if w.verb == "ADDED" {
-			created, last, longest = created+1, w.seen, max(longest, w.seen.Sub(last))
-		}
+// gaps returns the time from each level's creation to that of the next.
+func (c chainOfParts) gaps() (gaps []time.Duration) {
+	created := slices.DeleteFunc(c.parts.all(), func(w write) bool { return w.verb != "ADDED" })
+	for i := 1; i < len(created); i++ {
+		gaps = append(gaps, created[i].seen.Sub(created[i-1].seen))
 	}
-	t.Logf("%d levels in %.0f s, with at most %.1f s between two; %d writes to the XR, and %d updates of its objects",
-		created, last.Sub(began).Seconds(), longest.Seconds(), xrs.count("MODIFIED"), parts.count("MODIFIED"))
-	if created != levels || longest > step || !readyFor(get(t, s.xr), 0) {
-		t.Errorf("want a ready XR, and %d levels that each follow within %s", levels, step)
+	return gaps
+}
+
+func (c chainOfParts) breakerHasOpened() bool {
+	return slices.ContainsFunc(c.xrs.all(), func(w write) bool { return strings.HasPrefix(condition(w.Object, "Responsive"), "False") })
+}
+
+// An open circuit breaker lets one event through in 30 seconds.
+func anOpenBreakerStopsNoGraph(t *testing.T) {
+	const levels, mostWrites = 7, 2000
+	c := startChain(t, levels, "auto")
+	for i := 0; i < mostWrites && (i%20 != 0 || !c.breakerHasOpened()); i++ {
+		setStatus(t, c.part("n0"), fmt.Sprintf("{count: %d}", i))
 	}
-	if !slices.ContainsFunc(xrs.all(), func(w write) bool { return strings.HasPrefix(condition(w.Object, "Responsive"), "False") }) {
-		t.Error("the circuit breaker has not opened")
+	awaitCondition(t, c.xr, "Responsive", "False")
+	c.makeReady("n0")
+	c.awaitGraph("True Ready")
+	if gaps := slices.Sorted(slices.Values(c.gaps()[1:])); gaps[len(gaps)/2] > 25*time.Second {
+		t.Errorf("the levels have waited for the breaker: %v", gaps)
 	}
 }

@@ -145,7 +145,6 @@ graph: {
 	connectionDetails: {password: connections.db.password, size: input.size}
 }`, s.name))
 	s.setSteps("LegacyStack", s.fromConfigMap())
-	patch(t, object.Identity{APIVersion: "apiextensions.crossplane.io/v1", Kind: "Composition", Name: s.name}, "spec: {writeConnectionSecretsToNamespace: "+s.name+"}")
 	claim := apply(t, fmt.Sprintf(
 		"{apiVersion: %s, kind: StackClaim, metadata: {name: claim, namespace: %s}, spec: {size: 3, compositionRef: {name: %[2]s}, writeConnectionSecretToRef: {name: out}}}", group, s.name))
 

@@ -36,8 +36,6 @@ func TestControlPlane(t *testing.T) {
 		defineKind(t, group, kind, scope)
 	}
 
-	// This one has a time limit, so it does not share the processors with the others.
-	t.Run("a long chain", aLongChain)
 	// The longest come first.
 	for _, test := range []struct {
 		name string
@@ -48,6 +46,7 @@ func TestControlPlane(t *testing.T) {
 		{"shipping with replace", shippingWithReplace},
 		{"shipping after a rename", shippingAfterARename},
 		{"upgrading", upgrading},
+		{"an open breaker stops no graph", anOpenBreakerStopsNoGraph},
 		{"ordered deletion of an XR", orderedDeletionOfAnXR},
 		{"ordered deletion across scopes", orderedDeletionAcrossScopes},
 		{"ordered deletion of nodes", orderedDeletionOfNodes},
@@ -158,6 +157,8 @@ func (s *stack) fromConfigMap() string {
 // setSteps replaces the Composition. Each step is the fields of an input's spec.
 func (s *stack) setSteps(kind string, steps ...string) { s.setPipeline(group, kind, steps...) }
 
+// setPipeline writes the whole Composition at once. Crossplane can give two changes in quick succession
+// the same revision number, and an XR may then stay on the first for good.
 func (s *stack) setPipeline(apiVersion, kind string, steps ...string) {
 	var pipeline []string
 	for i, spec := range steps {
@@ -165,7 +166,7 @@ func (s *stack) setPipeline(apiVersion, kind string, steps ...string) {
 			"{step: step%d, functionRef: {name: %s}, input: {apiVersion: cuegraph.fn.crossplane.io/v1beta1, kind: Input, spec: {%s}}}", i, s.fn.name, spec))
 	}
 	apply(s.T, fmt.Sprintf(
-		"{apiVersion: apiextensions.crossplane.io/v1, kind: Composition, metadata: {name: %s}, spec: {compositeTypeRef: {apiVersion: %s, kind: %s}, mode: Pipeline, pipeline: [%s]}}",
+		"{apiVersion: apiextensions.crossplane.io/v1, kind: Composition, metadata: {name: %s}, spec: {compositeTypeRef: {apiVersion: %s, kind: %s}, mode: Pipeline, pipeline: [%s], writeConnectionSecretsToNamespace: %[1]s}}",
 		s.name, apiVersion, kind, strings.Join(pipeline, ", ")))
 }
 
