@@ -21,7 +21,7 @@ test:
 # By default each process sleeps a second at its exit, and the scripts start hundreds.
 # The packages left out have slow seeded tests, whose goroutines share none of the product's state.
 test-race:
-	GORACE=atexit_sleep_ms=0 go test -race $$(go list ./... | grep -Ev '/(internal/graph|internal/xrd|test/property)$$')
+	GORACE=atexit_sleep_ms=0 go test -race $$(go list ./... | grep -Ev '/(internal/graph|internal/render|internal/xrd|test/property)$$')
 
 lint:
 	$(install) golangci-lint
@@ -59,6 +59,7 @@ $(TOOLS)/releases/%:
 
 # The figures in docs/performance.md. Linux only. Choose some with RUN=PATTERN.
 bench:
+	$(install) registry cue
 	go test -count=1 -v -timeout 1h -tags bench -run '$(RUN)' ./test/bench
 
 include hack/*.mk

@@ -33,20 +33,24 @@ var renderPath = cue.MakePath(cue.Def("#Render"))
 
 // Load builds a module. An error is ModuleInvalid.
 func Load(m *module.Module) (*Program, error) {
-	p, err := compile(m, func(*Program, *build.Instance) bool { return true })
+	p, err := compile(m, asWritten)
 	if err != nil {
 		return nil, err
 	}
 	if p.Info.Reads.CanWait() || p.Info.Reads.Live.Has(Composite) {
 		p.Info.Watch = p.findWatch(allFiles(p.root.BuildInstance()))
 	}
-	p.strict = sync.OnceValues(p.loadStrict)
 	return p, nil
 }
 
-// compile parses a module, lets prepare change its syntax, and builds that unless prepare returns false.
-func compile(m *module.Module, prepare func(*Program, *build.Instance) bool) (*Program, error) {
-	p := &Program{module: m}
+// A preparation may change a module's syntax, and reports whether that is worth building.
+type preparation func(*Program, *build.Instance) bool
+
+func asWritten(*Program, *build.Instance) bool { return true }
+
+// compile parses a module, and builds it as prepared. It returns nil if that is not worth building.
+func compile(m *module.Module, prepare preparation) (*Program, error) {
+	p := &Program{strict: sync.OnceValues(func() (*Program, error) { return loadStrict(m, prepare) })}
 	instance, err := p.loadInstance(m)
 	if err != nil {
 		return nil, err

@@ -10,7 +10,6 @@ import (
 	"cuelang.org/go/cue/ast"
 
 	"github.com/functioncuegraph/function-cuegraph/internal/graph"
-	"github.com/functioncuegraph/function-cuegraph/internal/module"
 	"github.com/functioncuegraph/function-cuegraph/internal/object"
 	"github.com/functioncuegraph/function-cuegraph/internal/reason"
 )
@@ -32,7 +31,6 @@ type Program struct {
 	kinds    *kinds
 	// schemaRequires says that the input's schema reads what the graph requires.
 	schemaRequires bool
-	module         *module.Module
 	// strict returns the module's strict form, or nil if it needs none. Few evaluations ask for it.
 	strict   func() (*Program, error)
 	isStrict bool

@@ -12,6 +12,7 @@ import (
 	"cuelang.org/go/cue/errors"
 
 	"github.com/functioncuegraph/function-cuegraph/internal/graph"
+	"github.com/functioncuegraph/function-cuegraph/internal/module"
 	"github.com/functioncuegraph/function-cuegraph/internal/object"
 	"github.com/functioncuegraph/function-cuegraph/internal/reason"
 )
@@ -69,9 +70,10 @@ func mayLack(reads Selection, values Values) bool {
 }
 
 // loadStrict builds the module's strict form, or returns nil if that would be no different.
-func (p *Program) loadStrict() (*Program, error) {
+func loadStrict(m *module.Module, prepare preparation) (*Program, error) {
 	var w rewriter
-	return compile(p.module, func(strict *Program, instance *build.Instance) bool {
+	return compile(m, func(strict *Program, instance *build.Instance) bool {
+		prepare(strict, instance)
 		files := allFiles(instance)
 		w.flow = strict.findFlow(files)
 		// Only these count. A module may well leave other things incomplete in a struct that it selects from.

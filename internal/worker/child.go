@@ -44,14 +44,14 @@ func ServeIfWorker() {
 	}
 	debug.SetGCPercent(maxGCPercent)
 	debug.SetMemoryLimit(int64(limit / 4 * 3)) // So that garbage alone never reaches the limit.
-	c := &child{limit: limit, programs: map[string]*render.Program{}}
+	c := &child{limit: limit, programs: map[string]*render.Evaluator{}}
 	c.serve(os.Stdin, os.Stdout)
 	os.Exit(0)
 }
 
 type child struct {
 	limit    uint64
-	programs map[string]*render.Program
+	programs map[string]*render.Evaluator
 	jobs     int
 	// baseline is the live heap that the built modules account for. It is zero until it is measured.
 	baseline uint64
@@ -60,7 +60,7 @@ type child struct {
 // A call is a request with its task, ready to run.
 type call struct {
 	request
-	run func(*render.Program) (any, error)
+	run func(*render.Evaluator) (any, error)
 }
 
 // serve returns when in ends, even in the middle of an evaluation: the parent is gone.
@@ -114,7 +114,7 @@ func (c *child) handle(next call) (r reply, result any) {
 	program := c.programs[next.Digest]
 	var err error
 	if next.Module != nil {
-		if program, err = render.Load(next.Module); err == nil {
+		if program, err = render.NewEvaluator(next.Module); err == nil {
 			c.programs[next.Digest], r.Built, c.baseline = program, true, 0
 			paceCollector()
 		}

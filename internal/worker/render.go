@@ -14,10 +14,10 @@ import (
 )
 
 var (
-	inspectTask = Define("inspect", func(p *render.Program, _ bool) (render.Info, error) { return p.Info, nil })
-	renderTask  = Define("render", func(p *render.Program, v render.Values) (*render.Output, error) { return p.Render(v), nil })
-	// manifestTask has no module, and so no program.
-	manifestTask = Define("manifest", func(_ *render.Program, data []byte) (module.Manifest, error) { return render.ReadManifest(data) })
+	inspectTask = define("inspect", func(e *render.Evaluator, _ bool) (render.Info, error) { return e.Info, nil })
+	renderTask  = define("render", func(e *render.Evaluator, v render.Values) (*render.Output, error) { return e.Render(v), nil })
+	// manifestTask has no module, and so no evaluator.
+	manifestTask = define("manifest", func(_ *render.Evaluator, data []byte) (module.Manifest, error) { return render.ReadManifest(data) })
 )
 
 // ReadManifest parses a cue.mod/module.cue file. One that passes a limit is TooLarge.

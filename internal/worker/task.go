@@ -18,17 +18,30 @@ import (
 type Task[Argument, Result any] struct{ name string }
 
 // A handler reads a task's argument, and returns the task, ready to run.
-type handler func(*gob.Decoder) (func(*render.Program) (result any, err error), error)
+type handler func(*gob.Decoder) (func(*render.Evaluator) (result any, err error), error)
 
 var handlers = map[string]handler{}
 
 // Define declares a task. Call it for a package-level variable, so that workers know the task too.
 func Define[Argument, Result any](name string, run func(*render.Program, Argument) (Result, error)) Task[Argument, Result] {
-	handlers[name] = func(in *gob.Decoder) (func(*render.Program) (any, error), error) {
+	return define(name, func(e *render.Evaluator, argument Argument) (result Result, err error) {
+		var p *render.Program
+		if e != nil { // A job need not have a module.
+			if p, err = e.Program(); err != nil {
+				return result, err
+			}
+		}
+		return run(p, argument)
+	})
+}
+
+// define declares a task that does not need the whole module.
+func define[Argument, Result any](name string, run func(*render.Evaluator, Argument) (Result, error)) Task[Argument, Result] {
+	handlers[name] = func(in *gob.Decoder) (func(*render.Evaluator) (any, error), error) {
 		var argument box[Argument]
 		err := in.Decode(&argument)
-		return func(p *render.Program) (any, error) {
-			result, err := run(p, argument.Value)
+		return func(e *render.Evaluator) (any, error) {
+			result, err := run(e, argument.Value)
 			return box[Result]{Value: result}, err
 		}, err
 	}

@@ -24,8 +24,14 @@ type variation func(*fnv1.RunFunctionRequest) *fnv1.RunFunctionRequest
 var cases = []struct {
 	name string
 	text bool
+	live bool
 	vary variation
-}{{"unchanged", false, unchanged}, {"changed, struct", false, changed}, {"changed, YAML text", true, changed}}
+}{
+	{name: "unchanged", vary: unchanged},
+	{name: "changed, struct", vary: changed},
+	{name: "changed, YAML text", text: true, vary: changed},
+	{name: "changed live value", live: true, vary: changedStatus},
+}
 
 func median[T cmp.Ordered](values []T) T { return slices.Sorted(slices.Values(values))[len(values)/2] }
 
@@ -57,7 +63,7 @@ func TestRatio(t *testing.T) {
 	fmt.Println("| Nodes | Case | Floor | function-cuegraph | Ratio |")
 	for _, nodes := range []int{2, 20, 200} {
 		for _, c := range cases {
-			req := shape{nodes: nodes, text: c.text}.request(t)
+			req := shape{nodes: nodes, text: c.text, live: c.live}.request(t)
 			ours := harness.Start(t, harness.Options{})
 			rsp, _ := call(t, ours, req)
 			floor := startFloor(t, rsp.RunFunctionResponse)
@@ -106,7 +112,7 @@ func TestThroughput(t *testing.T) {
 	}
 	fmt.Println("| 20 nodes, 8 clients | Floor | function-cuegraph | Memory |")
 	for _, c := range cases {
-		req, ours := shape{nodes: 20, text: c.text}.request(t), harness.Start(t, harness.Options{})
+		req, ours := shape{nodes: 20, text: c.text, live: c.live}.request(t), harness.Start(t, harness.Options{})
 		rsp, _ := call(t, ours, req)
 		floor := startFloor(t, rsp.RunFunctionResponse)
 		fmt.Printf("| %s | %.0f/s | %.0f/s | %s |\n", c.name, perSecond(floor, req, c.vary), perSecond(ours, req, c.vary), memoryOf(ours))

@@ -4,9 +4,11 @@ package bench
 
 import (
 	"fmt"
+	"maps"
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	fnv1 "github.com/crossplane/function-sdk-go/proto/v1"
 	"google.golang.org/protobuf/proto"
@@ -22,6 +24,8 @@ type shape struct {
 	text bool
 	// dependsOn is a CUE comprehension in node i. By default each Service depends on its Deployment.
 	dependsOn string
+	// live has each object read the status of the first.
+	live bool
 	// salt makes a module differ from others of its shape.
 	salt int
 }
@@ -36,14 +40,18 @@ func (s shape) module() string {
 	if dependsOn == "" {
 		dependsOn = `if mod(i, 3) == 1 {dependsOn: ["n\(i-1)"]}`
 	}
+	annotations := ""
+	if s.live {
+		annotations = `, if i > 0 {annotations: since: observed.n0.status.conditions[0].lastTransitionTime}`
+	}
 	return fmt.Sprintf(`%s
 #Input: {name: string, image: string, replicas: int | *2, revision: string, salt: %d}
 input: #Input
 graph: nodes: [for i in list.Range(0, %d, 1) {
 	let name_ = "\(input.name)-\(i)"
-	let metadata_ = {name: name_, labels: revision: input.revision}
+	let metadata_ = {name: name_, labels: revision: input.revision%[7]s}
 	id: "n\(i)"
-	%s
+	%[4]s
 	if mod(i, 3) == 0 {
 		readyWhen: type: "deploymentAvailable"
 		object: %[5]s{
@@ -64,7 +72,7 @@ graph: nodes: [for i in list.Range(0, %d, 1) {
 	if mod(i, 3) == 2 {
 		object: %[5]s{apiVersion: "v1", kind: "ConfigMap", metadata: metadata_, data: {level: "info", region: "eu-west-1"}}%[6]s
 	}
-}]`, imports, s.salt, s.nodes, dependsOn, open, shut)
+}]`, imports, s.salt, s.nodes, dependsOn, open, shut, annotations)
 }
 
 const liveMetadata = `
@@ -168,6 +176,15 @@ func changed(req *fnv1.RunFunctionRequest) *fnv1.RunFunctionRequest {
 	composite := proto.CloneOf(req.GetObserved().GetComposite())
 	composite.Resource.Fields["spec"].GetStructValue().Fields["revision"] = structpb.NewStringValue(fmt.Sprintf("r%07d", revisions.Add(1)))
 	return &fnv1.RunFunctionRequest{Meta: req.GetMeta(), Input: req.GetInput(), Observed: &fnv1.State{Composite: composite, Resources: req.GetObserved().GetResources()}}
+}
+
+// changedStatus returns req with a value in the first object's status that no request has had.
+func changedStatus(req *fnv1.RunFunctionRequest) *fnv1.RunFunctionRequest {
+	resources := maps.Clone(req.GetObserved().GetResources())
+	resources["n0"] = proto.CloneOf(resources["n0"])
+	conditions := resources["n0"].GetResource().GetFields()["status"].GetStructValue().GetFields()["conditions"].GetListValue()
+	conditions.GetValues()[0].GetStructValue().Fields["lastTransitionTime"] = structpb.NewStringValue(time.Unix(revisions.Add(1), 0).UTC().Format(time.RFC3339))
+	return &fnv1.RunFunctionRequest{Meta: req.GetMeta(), Input: req.GetInput(), Observed: &fnv1.State{Composite: req.GetObserved().GetComposite(), Resources: resources}}
 }
 
 func unchanged(req *fnv1.RunFunctionRequest) *fnv1.RunFunctionRequest { return req }

@@ -1,0 +1,175 @@
+package render
+
+import (
+	"maps"
+	"slices"
+	"sync"
+
+	"cuelang.org/go/cue/build"
+
+	"github.com/functioncuegraph/function-cuegraph/internal/graph"
+	"github.com/functioncuegraph/function-cuegraph/internal/module"
+	"github.com/functioncuegraph/function-cuegraph/internal/object"
+	"github.com/functioncuegraph/function-cuegraph/internal/reason"
+	"github.com/functioncuegraph/function-cuegraph/internal/trim"
+)
+
+// maxLeanBuilds bounds how often values with new names have the lean form built again.
+const maxLeanBuilds = 32
+
+// An Evaluator renders a module as its Program does, and pays only for the parts of imported packages that
+// the module uses. It is not safe for concurrent use.
+//
+// It keeps a module with imports in two forms. The short form lacks the definitions that nothing refers to.
+// The lean form also lacks the optional fields that get no value, and is tried first.
+type Evaluator struct {
+	Info Info
+	// Program returns the whole module, which is built anew on the first call if it imports packages.
+	Program func() (*Program, error)
+
+	shortened *module.Module
+	short     func() (*Program, error)
+	// lean is nil if the module has no such form.
+	lean       *Program
+	leanBuilds int
+	// names are those of the values so far that lean was built for, and unknown those that it was not.
+	names, unknown map[string]bool
+}
+
+// NewEvaluator builds a module. It fails where Load does, since it builds all of it once.
+func NewEvaluator(m *module.Module) (*Evaluator, error) {
+	whole, err := Load(m)
+	if err != nil {
+		return nil, err
+	}
+	e := &Evaluator{Info: whole.Info, shortened: shortenModule(m, whole.root.BuildInstance()), names: map[string]bool{}}
+	if e.shortened == nil {
+		e.Program = func() (*Program, error) { return whole, nil }
+		e.short = e.Program
+		return e, nil
+	}
+	e.Program = sync.OnceValues(func() (*Program, error) { return Load(m) })
+	e.short = sync.OnceValues(func() (*Program, error) { return e.build(asWritten) })
+	e.buildLean()
+	return e, nil
+}
+
+// shortenModule returns m without the imported definitions that nothing refers to, or nil if it must stay whole.
+func shortenModule(m *module.Module, instance *build.Instance) *module.Module {
+	texts := map[string][]byte{}
+	short := *m
+	short.Deps = slices.Clone(m.Deps)
+	roots := map[string]*module.Files{mainRoot: &short.Files}
+	for i, d := range short.Deps {
+		roots[dependencyRoot(d)] = &short.Deps[i].Files
+	}
+	for root, files := range roots {
+		for name, text := range *files {
+			texts[onDisk(root, name)] = text
+		}
+	}
+	trimmed := trim.Definitions(instance, texts)
+	if len(trimmed) == 0 {
+		return nil
+	}
+	for root, files := range roots {
+		*files = maps.Clone(*files)
+		for name := range *files {
+			if text, ok := trimmed[onDisk(root, name)]; ok {
+				(*files)[name] = text
+			}
+		}
+	}
+	return &short
+}
+
+func (e *Evaluator) build(prepare preparation) (*Program, error) {
+	p, err := compile(e.shortened, prepare)
+	if p != nil {
+		p.Info = e.Info
+	}
+	return p, err
+}
+
+func (e *Evaluator) buildLean() {
+	e.lean, e.unknown = nil, nil
+	if e.leanBuilds++; e.leanBuilds > maxLeanBuilds {
+		return
+	}
+	needs := trim.Needs{
+		Names:   slices.Concat(slices.Collect(maps.Keys(e.names)), reservedNames, []string{Input, "spec", "metadata", "name", "namespace"}),
+		Ordered: [][]string{{"graph"}, {"graph", "*"}, {"#Render", "output"}, {"#Render", "output", "*"}},
+	}
+	// If that does not build, the short form serves.
+	e.lean, _ = e.build(func(p *Program, instance *build.Instance) (changed bool) {
+		supplied := *instance
+		supplied.Files = append(slices.Clip(instance.Files), p.names.supply(instance.PkgName))
+		e.unknown, changed = trim.OptionalFields(&supplied, needs)
+		return changed
+	})
+}
+
+// Render evaluates the module.
+func (e *Evaluator) Render(values Values) *Output {
+	if e.lean != nil && e.learnNames(values) {
+		e.buildLean()
+	}
+	if e.lean != nil {
+		if out := e.lean.Render(values); sameInEveryForm(out) {
+			return out
+		}
+	}
+	p, err := e.short()
+	if err != nil {
+		return &Output{Err: reason.Errorf(reason.InternalError,
+			"function-cuegraph cannot build this module without its unused definitions, and has changed nothing. Please report this: %v", err)}
+	}
+	return p.Render(values)
+}
+
+// learnNames notes the keys and strings of values that the lean form lacks as fields, and reports whether
+// there are any.
+func (e *Evaluator) learnNames(values Values) bool {
+	known := len(e.names)
+	note := func(name string) {
+		if e.unknown[name] {
+			e.names[name] = true
+		}
+	}
+	var walk func(object.Value)
+	walk = func(v object.Value) {
+		note(v.Text())
+		for name, field := range v.Fields() {
+			note(name)
+			walk(field)
+		}
+		for item := range v.Items() {
+			walk(item)
+		}
+	}
+	for _, o := range []object.Object{values.Input, values.Metadata, values.Live} {
+		walk(o.Value())
+	}
+	for id, details := range values.Connections {
+		note(id)
+		for key, value := range details {
+			note(key)
+			note(string(value))
+		}
+	}
+	return len(e.names) > known
+}
+
+// sameInEveryForm reports whether out has nothing that optional fields could have a say in: the text of an
+// error, or the order of waits, which is that of a struct's fields.
+func sameInEveryForm(out *Output) bool {
+	g := &out.Graph
+	lists := [][]graph.Wait{g.Undecided, g.Doubts, g.LeftOut}
+	for i := range g.Nodes {
+		lists = append(lists, g.Nodes[i].Waits, g.Nodes[i].ReadyWaits, g.Nodes[i].Doubts)
+	}
+	for _, r := range g.Requires {
+		lists = append(lists, r.Waits)
+	}
+	return out.Err == nil && len(out.Rejected) == 0 && !slices.ContainsFunc(lists, func(waits []graph.Wait) bool { return len(waits) > 1 })
+}
