@@ -59,7 +59,7 @@ func Run(ctx context.Context, o Options) error {
 	}
 	m := newMetrics()
 	o.Workers.OnMemo = m.countMemo
-	o.Workers.OnKill = func(cause worker.Kill) { m.kills.WithLabelValues(string(cause)).Inc() }
+	o.Workers.OnKill = func(_ context.Context, cause worker.Kill) { m.kills.WithLabelValues(string(cause)).Inc() }
 	pool := worker.NewPool(o.Workers)
 	defer pool.Close()
 	o.Sources.Manifests, o.Sources.Log = pool, o.Log

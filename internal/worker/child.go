@@ -3,18 +3,18 @@ package worker
 import (
 	"bufio"
 	"encoding/gob"
+	"fmt"
 	"io"
 	"os"
-	"runtime"
 	"runtime/debug"
-	"strconv"
 	"time"
 
 	"github.com/functioncuegraph/function-cuegraph/internal/reason"
 	"github.com/functioncuegraph/function-cuegraph/internal/render"
 )
 
-// memoryVariable marks a process as a worker, and holds its memory limit in bytes.
+// memoryVariable marks a process as a worker, and holds two numbers of bytes: its memory limit, and how
+// much of built modules it keeps.
 const memoryVariable = "FUNCTION_CUEGRAPH_WORKER_MEMORY"
 
 // Exit statuses by which a worker says why it gave up. Go itself exits with 2.
@@ -23,38 +23,25 @@ const (
 	exitReplySize = 4
 )
 
-const (
-	// maxReplyBytes keeps a module from using up the server's memory with its output.
-	maxReplyBytes = 16 << 20
-	// maxJobs and leakAllowance recycle a worker, since CUE never frees a field name that it has seen.
-	maxJobs       = 20480
-	leakAllowance = 16 << 20
-	// An evaluation makes far more garbage than stays alive, so collecting rarely is faster. As built
-	// modules fill the heap, the percentage drops to keep the garbage near garbageBytes.
-	minGCPercent, maxGCPercent = 100, 400
-	garbageBytes               = 20 << 20
-)
+// maxReplyBytes keeps a module from using up the server's memory with its output.
+const maxReplyBytes = 16 << 20
 
 // ServeIfWorker turns the process into a worker and never returns, if a Pool has started it. Call it
 // first in main, and in the TestMain of a package whose tests use a Pool.
 func ServeIfWorker() {
-	limit, err := strconv.ParseUint(os.Getenv(memoryVariable), 10, 63)
-	if err != nil {
+	c := &child{}
+	if _, err := fmt.Sscan(os.Getenv(memoryVariable), &c.limit, &c.shelf.keepBytes); err != nil {
 		return
 	}
 	debug.SetGCPercent(maxGCPercent)
-	debug.SetMemoryLimit(int64(limit / 4 * 3)) // So that garbage alone never reaches the limit.
-	c := &child{limit: limit, programs: map[string]*render.Evaluator{}}
+	debug.SetMemoryLimit(c.limit / 4 * 3) // So that garbage alone never reaches the limit.
 	c.serve(os.Stdin, os.Stdout)
 	os.Exit(0)
 }
 
 type child struct {
-	limit    uint64
-	programs map[string]*render.Evaluator
-	jobs     int
-	// baseline is the live heap that the built modules account for. It is zero until it is measured.
-	baseline uint64
+	limit int64
+	shelf shelf
 }
 
 // A call is a request with its task, ready to run.
@@ -70,8 +57,10 @@ func (c *child) serve(in io.Reader, out io.Writer) {
 	for decoder := gob.NewDecoder(in); ; {
 		var next call
 		err := decoder.Decode(&next.request)
-		if err == nil {
+		if err == nil && next.Module == nil {
 			next.run, err = handlers[next.Task](decoder)
+		} else if err == nil {
+			err = decoder.Decode(new(bool)) // The decoder holds on to its last message, which would count as the module's.
 		}
 		if err != nil {
 			return
@@ -90,7 +79,7 @@ func (c *child) answer(calls <-chan call, out io.Writer) {
 		stopWatching := c.watchMemory()
 		r, result := c.handle(next)
 		err := encoder.Encode(r)
-		if err == nil && r.Err == nil {
+		if err == nil && r.Err == nil && next.Module == nil {
 			err = encoder.Encode(result)
 		}
 		stopWatching()
@@ -110,45 +99,19 @@ func (c *child) handle(next call) (r reply, result any) {
 		}
 	}()
 
-	delete(c.programs, next.Forget)
-	program := c.programs[next.Digest]
 	var err error
 	if next.Module != nil {
-		if program, err = render.NewEvaluator(next.Module); err == nil {
-			c.programs[next.Digest], r.Built, c.baseline = program, true, 0
-			paceCollector()
-		}
-	}
-	if err == nil {
-		result, err = next.run(program)
+		err = c.shelf.build(next.Module)
+		r.Built = err == nil
+	} else {
+		result, err = next.run(c.shelf.get(next.Digest))
 	}
 	if err != nil {
 		r.Err = &reason.Error{Reason: reason.Of(err), Message: err.Error()}
 	}
-	r.Spent = c.spent()
+	r.Evicted, r.Spent = c.shelf.tidy()
+	r.Held = c.shelf.live
 	return r, result
-}
-
-func (c *child) spent() bool {
-	const checkEvery = 256
-	c.jobs++
-	crowded := func(live uint64) bool { return len(c.programs) > 1 && live > c.limit/4 }
-	if c.jobs%checkEvery != 0 && !crowded(readMetric("/gc/heap/live:bytes")) {
-		return false
-	}
-	// A collection in the middle of an evaluation counts that evaluation as alive.
-	runtime.GC()
-	live := readMetric("/gc/heap/live:bytes")
-	paceCollector()
-	if c.baseline == 0 {
-		c.baseline = live
-	}
-	return c.jobs >= maxJobs || crowded(live) || live > c.baseline+leakAllowance
-}
-
-func paceCollector() {
-	live := max(readMetric("/gc/heap/live:bytes"), 1)
-	debug.SetGCPercent(int(min(max(100*garbageBytes/live, minGCPercent), maxGCPercent)))
 }
 
 // A boundedWriter ends the process on a message that is too long. gob writes each in one call.

@@ -34,6 +34,8 @@ type memo[T any] struct {
 	room    int64
 	entries *simplelru.LRU[memoKey, memory[T]]
 	sizeOf  func(T) int64
+	// pending has a channel for each job under way, which is closed at its end.
+	pending sync.Map
 }
 
 func newMemo[T any](bytes int64, sizeOf func(T) int64) *memo[T] {
@@ -49,12 +51,12 @@ func (m *memo[T]) get(key memoKey) (memory[T], bool) {
 	return found, ok && (found.expires.IsZero() || time.Now().Before(found.expires))
 }
 
-// put remembers an outcome, unless it is an error that says nothing of the module, such as a full queue.
+// put remembers an outcome, unless it is an error that says nothing of the module, such as a crash.
 func (m *memo[T]) put(key memoKey, value T, err error) {
 	const overhead = 512
 	outcome := memory[T]{value: value, err: err, bytes: overhead + m.sizeOf(value)}
 	if outcome.err != nil {
-		if errors.As(outcome.err, &killError{}) {
+		if errors.As(outcome.err, &limitError{}) {
 			outcome.expires = time.Now().Add(retryKilledAfter)
 		} else if reason.Of(outcome.err) != reason.ModuleInvalid {
 			return
@@ -71,19 +73,36 @@ func (m *memo[T]) put(key memoKey, value T, err error) {
 	}
 }
 
-// compute runs a job whose outcome was not remembered, and remembers it. One that has waited for its
-// turn may find that an equal job has run meanwhile, and perhaps was killed.
+// compute runs a job whose outcome was not remembered, and remembers it. It first waits for an equal job
+// that is under way, whose outcome may serve.
 func (m *memo[T]) compute(ctx context.Context, p *Pool, key memoKey, j job) (T, error) {
 	var result box[T]
-	j.result = &result
-	err := p.inTurn(ctx, j, func(run func() error) error {
-		if found, ok := m.get(key); ok {
-			result.Value = found.value
-			return found.err
+	done := make(chan struct{})
+	defer close(done)
+	for {
+		other, taken := m.pending.LoadOrStore(key, done)
+		if !taken {
+			break
 		}
-		err := run()
-		m.put(key, result.Value, err)
-		return err
-	})
+		endWait := p.OnPhase(ctx, Waiting)
+		select {
+		case <-other.(chan struct{}):
+		case <-ctx.Done():
+		}
+		if endWait(); ctx.Err() != nil {
+			return result.Value, errAbandoned
+		}
+		if found, ok := m.get(key); ok {
+			return found.value, found.err
+		}
+	}
+	defer m.pending.Delete(key)
+	if found, ok := m.get(key); ok { // An equal job may have ended since the caller looked.
+		return found.value, found.err
+	}
+
+	j.result = &result
+	err := p.run(ctx, j)
+	m.put(key, result.Value, err)
 	return result.Value, err
 }

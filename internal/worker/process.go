@@ -4,15 +4,12 @@ import (
 	"bufio"
 	"bytes"
 	"encoding/gob"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
-	"slices"
 	"time"
 )
-
-// maxPrograms is how many built modules a worker keeps.
-const maxPrograms = 64
 
 // A process is the parent's end of a worker. One goroutine uses it at a time.
 type process struct {
@@ -21,20 +18,18 @@ type process struct {
 	encoder  *gob.Encoder
 	decoder  *gob.Decoder
 	stderr   head
-	// built has the digests of its modules, the least recently used first.
-	built     []string
-	idleSince time.Time
+	started  time.Time
 }
 
-func startProcess(memory int64) (*process, error) {
+func startProcess(memory, keepBytes int64) (*process, error) {
 	path, err := executable()
 	if err != nil {
 		return nil, err
 	}
-	p := &process{cmd: exec.Command(path)}
+	p := &process{cmd: exec.Command(path), started: time.Now()}
 	p.cmd.Args = []string{os.Args[0], "worker"}
 	// A second thread lets the memory watch and the collector run beside the evaluation.
-	p.cmd.Env = []string{fmt.Sprintf("%s=%d", memoryVariable, memory), "GOMAXPROCS=2"}
+	p.cmd.Env = []string{fmt.Sprintf("%s=%d %d", memoryVariable, memory, keepBytes), "GOMAXPROCS=2"}
 	p.cmd.Stderr = &p.stderr
 	isolate(p.cmd)
 	stdin, err := p.cmd.StdinPipe()
@@ -50,34 +45,28 @@ func startProcess(memory int64) (*process, error) {
 	return p, p.cmd.Start()
 }
 
-// exchange sends a job and reads its reply. An error means that the worker is gone.
-func (p *process) exchange(j job) (reply, error) {
-	req := request{Task: j.task, Digest: j.digest()}
-	if at := slices.Index(p.built, req.Digest); at >= 0 {
-		p.built = append(slices.Delete(p.built, at, at+1), req.Digest)
-	} else if req.Module = j.module; j.module != nil && len(p.built) == maxPrograms {
-		req.Forget, p.built = p.built[0], p.built[1:]
-	}
+// errUnsent says that a worker had ended before it got a request.
+var errUnsent = errors.New("the worker takes no requests")
 
-	var r reply
-	for _, step := range []func() error{
-		func() error { return p.encoder.Encode(req) },
-		func() error { return p.encoder.Encode(j.argument) },
-		p.buffered.Flush,
-		func() error { return p.decoder.Decode(&r) },
-	} {
-		if err := step(); err != nil {
-			return r, err
-		}
+// exchange sends a request and reads its reply. A build has no result. An error means
+// that the worker is gone.
+func (p *process) exchange(req request, argument, result any) (r reply, err error) {
+	if err = p.encoder.Encode(req); err == nil {
+		err = p.encoder.Encode(argument)
 	}
-	if r.Built {
-		p.built = append(p.built, req.Digest)
+	if err == nil {
+		err = p.buffered.Flush()
 	}
-	if r.Err == nil {
-		return r, p.decoder.Decode(j.result)
+	if err != nil {
+		return r, errUnsent
 	}
-	return r, nil //nolint:nilerr // The job has failed, and the worker has not.
+	if err = p.decoder.Decode(&r); err == nil && r.Err == nil && result != nil {
+		err = p.decoder.Decode(result)
+	}
+	return r, err
 }
+
+func (p *process) pid() int { return p.cmd.Process.Pid }
 
 func (p *process) kill() { _ = p.cmd.Process.Kill() } // It may have ended by itself.
 

@@ -14,5 +14,5 @@ func isolate(cmd *exec.Cmd) { cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: tr
 // deprioritize leaves a worker only the processor time that others do not want. It cannot be undone.
 func (p *process) deprioritize() {
 	const lowest = 19
-	_ = syscall.Setpriority(syscall.PRIO_PGRP, p.cmd.Process.Pid, lowest) // The limits hold without it.
+	_ = syscall.Setpriority(syscall.PRIO_PGRP, p.pid(), lowest) // The limits hold without it.
 }

@@ -29,7 +29,7 @@ func (p *Pool) ReadManifest(ctx context.Context, data []byte) (module.Manifest, 
 		j.owner = string(key[:])
 		found.value, found.err = p.manifests.compute(ctx, p, key, j)
 	}
-	if errors.As(found.err, &killError{}) {
+	if errors.As(found.err, &limitError{}) {
 		found.err = reason.Errorf(reason.TooLarge, "%s: %v", module.ManifestPath, found.err)
 	}
 	return found.value, found.err
@@ -53,7 +53,9 @@ func (p *Pool) Render(ctx context.Context, m *module.Module, values render.Value
 	if p.OnMemo(ok); ok {
 		return found.value, found.err
 	}
-	return p.outputs.compute(ctx, p, key, renderTask.job(m, values))
+	j := renderTask.job(m, values)
+	j.xr = xrOf(ctx)
+	return p.outputs.compute(ctx, p, key, j)
 }
 
 func keyOf(m *module.Module, v render.Values) memoKey {

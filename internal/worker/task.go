@@ -53,13 +53,15 @@ func (t Task[Argument, Result]) Run(ctx context.Context, pool *Pool, m *module.M
 	var result box[Result]
 	j := t.job(m, argument)
 	j.result = &result
-	err := pool.inTurn(ctx, j, func(run func() error) error { return run() })
+	err := pool.run(ctx, j)
 	return result.Value, err
 }
 
 func (t Task[Argument, Result]) job(m *module.Module, argument Argument) job {
 	j := job{task: t.name, module: m, argument: box[Argument]{Value: argument}}
-	j.owner = j.digest()
+	if m != nil {
+		j.owner, j.digest = m.Digest, m.Digest
+	}
 	return j
 }
 
@@ -68,34 +70,27 @@ type box[T any] struct{ Value T }
 
 // A job is one run of a task. Its module is nil for a task that needs none.
 type job struct {
-	task string
-	// owner is whose share of the workers it takes, and who is suspect if it is killed.
-	owner            string
+	claim
+	task             string
 	module           *module.Module
 	argument, result any
 }
 
-func (j job) digest() string {
-	if j.module == nil {
-		return ""
-	}
-	return j.module.Digest
-}
-
-// A request precedes a task's argument on a worker's standard input.
+// A request has a worker build Module, or else run Task on the module with Digest. An argument
+// follows it on the worker's standard input, which for a build is a placeholder.
 type request struct {
+	Module       *module.Module
 	Task, Digest string
-	// Module is sent only to a worker that has not built it yet.
-	Module *module.Module
-	// Forget is the digest of a module to drop.
-	Forget string
 }
 
-// A reply is a worker's answer. The task's result follows, unless there is an error.
+// A reply is a worker's answer. A task's result follows, unless there is an error.
 type reply struct {
 	Err *reason.Error
-	// Built says that the worker now has the module.
-	Built bool
+	// Built says that the worker now has the module, and Evicted which ones it no longer has.
+	Built   bool
+	Evicted []string
+	// Held is the memory that the worker holds between jobs.
+	Held int64
 	// Spent asks for the worker to be replaced.
 	Spent bool
 }
