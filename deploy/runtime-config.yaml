@@ -28,9 +28,14 @@ spec:
             - {name: PEQUOD_CACHE_TTL, value: 24h}
             resources:
               requests: {cpu: 100m, memory: 256Mi}
-              # Every worker at its limit, and 512Mi for the server. With less, a module that runs
-              # away can get the whole pod killed in place of its own worker.
+              # Every worker at its limit, and 512Mi for the server. With less, the function keeps
+              # within it by running fewer evaluations at once.
               limits: {memory: 1536Mi}
+            # On the metrics' port, since the kubelet has no client certificate for the function's.
+            readinessProbe:
+              httpGet: {path: /healthz, port: 8080}
+              periodSeconds: 5
+              timeoutSeconds: 3
             securityContext:
               allowPrivilegeEscalation: false
               readOnlyRootFilesystem: true

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/functioncuegraph/function-cuegraph/internal/engine"
+	"github.com/functioncuegraph/function-cuegraph/internal/object"
 	"github.com/functioncuegraph/function-cuegraph/internal/reason"
 )
 
@@ -20,6 +21,14 @@ type Function struct {
 	// TTL is how long Crossplane may wait before it calls again. It is the only timer that an XR has.
 	TTL time.Duration
 	Log *slog.Logger
+	// MaxRequestBytes is the largest request that is accepted. InFlightBytes bounds the requests that are
+	// in memory at once; further callers wait. Both have defaults.
+	MaxRequestBytes, InFlightBytes int64
+
+	// OnWait, if set, is told when a caller begins to wait for that bound.
+	OnWait func() (end func())
+	// OnCall, if set, gives each call its context, and is told the same reason as OnResult.
+	OnCall func(ctx context.Context, xr object.Identity) (_ context.Context, end func(outcome string))
 	// OnResult, if set, is told the reason that sums up each call, and how long the call took.
 	OnResult func(outcome string, stale bool, took time.Duration)
 }
@@ -32,10 +41,14 @@ func (f *Function) run(ctx context.Context, wire []byte) ([]byte, error) {
 		return nil, err
 	}
 	req.Now = start
+	end := func(string) {}
+	if f.OnCall != nil {
+		ctx, end = f.OnCall(ctx, req.Composite.Identity())
+	}
 
 	result := f.runEngine(ctx, &req.Request)
 	response, err := encodeResponse(req, result, f.TTL)
-	f.report(ctx, req, result, time.Since(start))
+	end(f.report(ctx, req, result, time.Since(start)))
 	return response, err
 }
 
@@ -51,8 +64,9 @@ func (f *Function) runEngine(ctx context.Context, req *engine.Request) (result *
 	return f.Engine.Run(ctx, req)
 }
 
-// report logs a failure as a warning, and anything else only for debugging.
-func (f *Function) report(ctx context.Context, req *request, result *engine.Result, took time.Duration) {
+// report logs a failure as a warning, and anything else only for debugging. It returns the reason that
+// sums up the call.
+func (f *Function) report(ctx context.Context, req *request, result *engine.Result, took time.Duration) string {
 	level, outcome := slog.LevelDebug, "RequirementsPending"
 	switch {
 	case ctx.Err() != nil:
@@ -66,11 +80,12 @@ func (f *Function) report(ctx context.Context, req *request, result *engine.Resu
 		f.OnResult(outcome, result.Stale, took)
 	}
 	if !f.Log.Enabled(ctx, level) {
-		return
+		return outcome
 	}
 	attributes := []slog.Attr{slog.String("xr", req.Composite.Identity().String()), slog.String("reason", outcome), slog.Duration("took", took)}
 	if result.Fatal != nil {
 		attributes = append(attributes, slog.String("error", result.Fatal.Message))
 	}
 	f.Log.LogAttrs(ctx, level, "ran function", attributes...)
+	return outcome
 }

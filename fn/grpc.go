@@ -1,7 +1,7 @@
 package fn
 
 import (
-	"context"
+	"cmp"
 
 	fnv1 "github.com/crossplane/function-sdk-go/proto/v1"
 	fnv1beta1 "github.com/crossplane/function-sdk-go/proto/v1beta1"
@@ -16,24 +16,36 @@ import (
 // NewServer returns a gRPC server that serves f under both versions of the protocol, whose messages
 // are the same. Other services can be registered with it as usual.
 func NewServer(f *Function, options ...grpc.ServerOption) *grpc.Server {
-	server := grpc.NewServer(append(options, grpc.ForceServerCodecV2(codec{encoding.GetCodecV2(proto.Name)}))...)
+	// Each open call holds up to a window of its request. Further calls wait in the client.
+	const maxCallsPerConnection = 1024
+	server := grpc.NewServer(append(options,
+		grpc.ForceServerCodecV2(codec{encoding.GetCodecV2(proto.Name)}),
+		grpc.MaxConcurrentStreams(maxCallsPerConnection),
+		grpc.StaticStreamWindowSize(window),
+		// gRPC refills this one as bytes arrive, so it bounds nothing, and a small one would only be slow.
+		grpc.StaticConnWindowSize(16<<20),
+	)...)
+	in := newIntake(cmp.Or(f.MaxRequestBytes, DefaultMaxRequestBytes), cmp.Or(f.InFlightBytes, DefaultInFlightBytes), f.OnWait)
 	for _, service := range []grpc.ServiceDesc{fnv1.FunctionRunnerService_ServiceDesc, fnv1beta1.FunctionRunnerService_ServiceDesc} {
-		service.Methods = []grpc.MethodDesc{{MethodName: "RunFunction", Handler: f.handle}}
+		// gRPC would read a unary method's request before it calls the handler. The client sees no difference.
+		service.Methods = nil
+		service.Streams = []grpc.StreamDesc{{StreamName: "RunFunction", Handler: func(_ any, stream grpc.ServerStream) error { return f.handle(in, stream) }}}
 		server.RegisterService(&service, nil)
 	}
 	return server
 }
 
-func (f *Function) handle(_ any, ctx context.Context, receive func(any) error, _ grpc.UnaryServerInterceptor) (any, error) { //nolint:revive // gRPC's signature.
-	var request encoded
-	if err := receive(&request); err != nil {
-		return nil, err
-	}
-	response, err := f.run(ctx, request)
+func (f *Function) handle(in *intake, stream grpc.ServerStream) error {
+	request, release, err := in.receive(stream.Context())
 	if err != nil {
-		return nil, status.Error(codes.InvalidArgument, err.Error())
+		return err
 	}
-	return encoded(response), nil
+	defer release()
+	response, err := f.run(stream.Context(), request)
+	if err != nil {
+		return status.Error(codes.InvalidArgument, err.Error())
+	}
+	return stream.SendMsg(encoded(response))
 }
 
 // encoded is a message that the codec leaves as it is.
@@ -46,12 +58,4 @@ func (c codec) Marshal(v any) (mem.BufferSlice, error) {
 		return mem.BufferSlice{mem.SliceBuffer(message)}, nil
 	}
 	return c.CodecV2.Marshal(v)
-}
-
-func (c codec) Unmarshal(data mem.BufferSlice, v any) error {
-	if message, ok := v.(*encoded); ok {
-		*message = data.Materialize()
-		return nil
-	}
-	return c.CodecV2.Unmarshal(data, v)
 }

@@ -5,6 +5,8 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/KimMachineGun/automemlimit/memlimit"
+
 	"github.com/functioncuegraph/function-cuegraph/internal/server"
 )
 
@@ -15,9 +17,11 @@ type serveCmd struct {
 	TLSServerCertsDir  string        `name:"tls-server-certs-dir" aliases:"tls-certs-dir" env:"TLS_SERVER_CERTS_DIR" placeholder:"DIR" help:"The directory with tls.crt, tls.key and the ca.crt that clients are checked against."`
 	Insecure           bool          `help:"Serve without TLS, as crossplane render needs."`
 	MaxRecvMessageSize int           `default:"4" help:"The largest request to accept, in MiB."`
-	MetricsAddress     string        `default:":8080" help:"The address for Prometheus metrics; empty turns them off."`
+	MaxConnectionAge   time.Duration `default:"1m" help:"When a client is told to connect anew, so that it finds new replicas; 0 is never."`
+	MetricsAddress     string        `default:":8080" help:"The address for Prometheus metrics and /healthz; empty turns them off."`
 	ResolveInterval    time.Duration `default:"1m" help:"How often a tag or branch is looked up again, and a quiet XR is reconciled."`
-	Workers            int           `group:"Limits" placeholder:"N" help:"How many modules are evaluated at once; by default two more than the CPUs, from 4 to 10."`
+	Workers            int           `group:"Limits" placeholder:"N" help:"How many modules are evaluated at once; by default two more than the CPUs, from 4 to 10, and at most one for each 128Mi of --memory-limit."`
+	MemoryLimit        *byteSize     `group:"Limits" placeholder:"SIZE" help:"Memory for the server and its workers together; by default the container's limit, and 0 is none."`
 	MemoSize           byteSize      `group:"Limits" default:"16Mi" help:"Memory for remembered results; 0 turns that off."`
 	runtimeFlags
 }
@@ -39,11 +43,15 @@ func (c *serveCmd) Run(ctx context.Context, con *console) error {
 		return usagef("--resolve-interval must be positive")
 	case c.MaxRecvMessageSize <= 0 || c.MaxRecvMessageSize > 2047:
 		return usagef("--max-recv-message-size must be from 1 to 2047")
+	case c.MaxConnectionAge < 0:
+		return usagef("--max-connection-age must not be negative")
+	case c.MemoryLimit != nil && *c.MemoryLimit > 0 && *c.MemoryLimit < 128<<20:
+		return usagef("--memory-limit must be at least 128Mi, or 0 for none")
 	case c.Workers < 0 || c.Workers == 1:
 		return usagef("--workers must be at least 2, so that one module cannot take them all")
 	}
 	sources.ResolveInterval = c.ResolveInterval
-	workers.Size, workers.MemoBytes = c.Workers, int64(c.MemoSize)
+	workers.Size, workers.MemoBytes, workers.TotalMemory = c.Workers, int64(c.MemoSize), c.memoryLimit()
 
 	level := slog.LevelInfo
 	if c.Debug {
@@ -54,11 +62,20 @@ func (c *serveCmd) Run(ctx context.Context, con *console) error {
 		Address:             c.Address,
 		Insecure:            c.Insecure,
 		CertsDir:            c.TLSServerCertsDir,
-		MaxRequestBytes:     c.MaxRecvMessageSize << 20,
+		MaxRequestBytes:     int64(c.MaxRecvMessageSize) << 20,
+		MaxConnectionAge:    c.MaxConnectionAge,
 		MetricsAddress:      c.MetricsAddress,
 		AllowCrossNamespace: c.AllowCrossNamespaceRequires,
 		Sources:             sources,
 		Workers:             workers,
 		Log:                 slog.New(slog.NewJSONHandler(con.stderr, &slog.HandlerOptions{Level: level})),
 	})
+}
+
+func (c *serveCmd) memoryLimit() int64 {
+	if c.MemoryLimit != nil {
+		return int64(*c.MemoryLimit)
+	}
+	limit, _ := memlimit.FromCgroup() // It is zero with an error, which means that there is none to be seen.
+	return int64(limit)
 }

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"context"
 	"net/http"
 	"time"
 
@@ -12,16 +13,19 @@ import (
 	"github.com/functioncuegraph/function-cuegraph/internal/worker"
 )
 
-// metrics has no label whose values a user chooses.
+const namespace = "cuegraph"
+
+// metrics has no label whose values a user chooses, but for those of modules.
 type metrics struct {
 	registry                       *prometheus.Registry
 	requests, lookups, memo, kills *prometheus.CounterVec
 	stale                          prometheus.Counter
 	stages                         *prometheus.HistogramVec
+	unread                         prometheus.Gauge
+	modules                        *moduleMetrics
 }
 
 func newMetrics() *metrics {
-	const namespace = "cuegraph"
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	with := promauto.With(registry)
@@ -33,14 +37,19 @@ func newMetrics() *metrics {
 		}
 		return vector
 	}
+	var causes []string
+	for _, kill := range worker.Kills {
+		causes = append(causes, string(kill))
+	}
 	return &metrics{
+		modules:  newModuleMetrics(with),
 		registry: registry,
 		requests: counter("requests_total", "Calls, by the reason that sums up the response.", "reason"),
 		lookups:  counter("module_lookups_total", "Lookups of OCI and Git modules, by where the content came from.", "from", "memory", "disk", "download"),
 		memo:     counter("memo_lookups_total", "Evaluations asked for, by whether the result was remembered.", "result", "hit", "miss"),
-		kills: counter("worker_kills_total", "Workers ended in the middle of a job, by cause.", "cause",
-			string(worker.KillTimeout), string(worker.KillMemory), string(worker.KillOutput), string(worker.KillAbandoned), string(worker.KillCrash)),
-		stale: with.NewCounter(prometheus.CounterOpts{Namespace: namespace, Name: "stale_responses_total", Help: "Calls served from the last good content of a source that is down."}),
+		kills:    counter("worker_kills_total", "Workers ended in the middle of a job, by cause.", "cause", causes...),
+		unread:   with.NewGauge(prometheus.GaugeOpts{Namespace: namespace, Name: "unread_requests", Help: "Calls that wait for room in memory for their request."}),
+		stale:    with.NewCounter(prometheus.CounterOpts{Namespace: namespace, Name: "stale_responses_total", Help: "Calls served from the last good content of a source that is down."}),
 		stages: with.NewHistogramVec(prometheus.HistogramOpts{
 			Namespace: namespace, Name: "stage_duration_seconds", Help: "Time spent in each stage of a call, and in all of it.",
 			Buckets: prometheus.ExponentialBuckets(0.0001, 4, 10),
@@ -70,4 +79,14 @@ func (m *metrics) countMemo(hit bool) {
 		result = "hit"
 	}
 	m.memo.WithLabelValues(result).Inc()
+}
+
+func (m *metrics) countKill(ctx context.Context, cause worker.Kill) {
+	m.kills.WithLabelValues(string(cause)).Inc()
+	m.modules.kills.WithLabelValues(labelOf(ctx), string(cause)).Inc()
+}
+
+func (m *metrics) countUnread() (end func()) {
+	m.unread.Inc()
+	return m.unread.Dec
 }

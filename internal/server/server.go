@@ -1,29 +1,24 @@
-// Package server runs the function as a service: gRPC with mutual TLS and health, and metrics.
+// Package server runs the function as a service: gRPC with mutual TLS and health, and metrics and a probe over HTTP.
 package server
 
 import (
 	"context"
-	"crypto/tls"
-	"crypto/x509"
-	"errors"
 	"fmt"
 	"log/slog"
 	"net"
 	"net/http"
-	"os"
-	"path/filepath"
 	"runtime/debug"
 	"time"
 
 	"google.golang.org/grpc"
-	"google.golang.org/grpc/credentials"
-	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/health"
 	"google.golang.org/grpc/health/grpc_health_v1"
+	"google.golang.org/grpc/keepalive"
 	"google.golang.org/grpc/reflection"
 
 	"github.com/functioncuegraph/function-cuegraph/fn"
 	"github.com/functioncuegraph/function-cuegraph/internal/engine"
+	"github.com/functioncuegraph/function-cuegraph/internal/object"
 	"github.com/functioncuegraph/function-cuegraph/internal/source"
 	"github.com/functioncuegraph/function-cuegraph/internal/worker"
 )
@@ -33,6 +28,8 @@ const (
 	stopWithin = 25 * time.Second
 	// restAfter is how long after its last call the server gives back the memory that it does not use.
 	restAfter = 15 * time.Second
+	// closeWithin is how long an old connection stays open for its calls. Crossplane gives each 2 minutes.
+	closeWithin = 3 * time.Minute
 )
 
 // Options configure the server.
@@ -41,7 +38,10 @@ type Options struct {
 	// Insecure turns TLS off. Otherwise CertsDir has tls.crt, tls.key and the clients' ca.crt.
 	Insecure        bool
 	CertsDir        string
-	MaxRequestBytes int
+	MaxRequestBytes int64
+	// MaxConnectionAge is when a client is told to connect anew, which makes Crossplane look for new
+	// replicas. Zero is never.
+	MaxConnectionAge time.Duration
 	// MetricsAddress is empty for no metrics.
 	MetricsAddress      string
 	AllowCrossNamespace bool
@@ -58,8 +58,7 @@ func Run(ctx context.Context, o Options) error {
 		return err
 	}
 	m := newMetrics()
-	o.Workers.OnMemo = m.countMemo
-	o.Workers.OnKill = func(_ context.Context, cause worker.Kill) { m.kills.WithLabelValues(string(cause)).Inc() }
+	o.Workers.OnMemo, o.Workers.OnKill, o.Workers.OnPhase = m.countMemo, m.countKill, m.modules.timePhase
 	pool := worker.NewPool(o.Workers)
 	defer pool.Close()
 	o.Sources.Manifests, o.Sources.Log = pool, o.Log
@@ -72,19 +71,22 @@ func Run(ctx context.Context, o Options) error {
 	rest := time.AfterFunc(restAfter, debug.FreeOSMemory)
 	defer rest.Stop()
 	server := fn.NewServer(&fn.Function{
-		Engine: &engine.Engine{Resolver: resolver, Renderer: pool, AllowCrossNamespace: o.AllowCrossNamespace, OnStage: m.timeStage},
-		TTL:    o.Sources.ResolveInterval,
-		Log:    o.Log,
+		Engine:          &engine.Engine{Resolver: labeller{resolver, m.modules}, Renderer: pool, AllowCrossNamespace: o.AllowCrossNamespace, OnStage: m.timeStage},
+		TTL:             o.Sources.ResolveInterval,
+		Log:             o.Log,
+		MaxRequestBytes: o.MaxRequestBytes,
+		InFlightBytes:   o.fitMemory(),
+		OnWait:          m.countUnread,
+		OnCall: func(ctx context.Context, xr object.Identity) (context.Context, func(string)) {
+			return m.modules.beginCall(worker.ForXR(ctx, xr.APIVersion+" "+xr.String()), xr)
+		},
 		OnResult: func(outcome string, stale bool, took time.Duration) {
 			m.countResult(outcome, stale, took)
 			rest.Reset(restAfter)
 		},
 	},
 		grpc.Creds(transport),
-		grpc.MaxRecvMsgSize(o.MaxRequestBytes),
-		// With a window that holds a whole request, the client never stops to wait for more of it.
-		grpc.StaticStreamWindowSize(engine.MaxResponseBytes),
-		grpc.StaticConnWindowSize(4*engine.MaxResponseBytes),
+		grpc.KeepaliveParams(keepalive.ServerParameters{MaxConnectionAge: o.MaxConnectionAge, MaxConnectionAgeGrace: closeWithin}),
 	)
 	healthy := health.NewServer()
 	for name := range server.GetServiceInfo() {
@@ -98,13 +100,16 @@ func Run(ctx context.Context, o Options) error {
 		return fmt.Errorf("cannot serve the function (see --address): %w", err)
 	}
 	defer listener.Close()
-	started := []any{"address", listener.Addr().String(), "tls", !o.Insecure}
+	started := []any{"address", listener.Addr().String(), "tls", !o.Insecure, "workers", pool.Size}
+	if total := pool.TotalMemory; total > 0 {
+		started = append(started, "memoryLimitMiB", total>>20)
+	}
 	if o.MetricsAddress != "" {
 		metricsListener, err := net.Listen("tcp", o.MetricsAddress)
 		if err != nil {
 			return fmt.Errorf(`cannot serve metrics (--metrics-address="" turns them off): %w`, err)
 		}
-		metricsServer := &http.Server{Handler: m.handler(), ReadHeaderTimeout: 10 * time.Second}
+		metricsServer := &http.Server{Handler: withProbe(ctx, m.handler()), ReadHeaderTimeout: 10 * time.Second}
 		defer metricsServer.Close()
 		go func() { _ = metricsServer.Serve(metricsListener) }() // It ends with Close.
 		started = append(started, "metrics", metricsListener.Addr().String())
@@ -125,32 +130,27 @@ func Run(ctx context.Context, o Options) error {
 	return nil
 }
 
-func (o Options) credentials() (credentials.TransportCredentials, error) {
-	if o.Insecure {
-		return insecure.NewCredentials(), nil
+// fitMemory keeps the server's own memory to its part of the container's, and returns the bound on the
+// requests in flight.
+func (o Options) fitMemory() (inFlightBytes int64) {
+	total := o.Workers.TotalMemory
+	if total == 0 {
+		return fn.DefaultInFlightBytes
 	}
-	if _, err := loadTLS(o.CertsDir); err != nil {
-		return nil, fmt.Errorf("cannot use the certificates in %s: %w", o.CertsDir, err)
-	}
-	// Read for each connection, so that renewed certificates need no restart.
-	return credentials.NewTLS(&tls.Config{
-		MinVersion:         tls.VersionTLS12,
-		GetConfigForClient: func(*tls.ClientHelloInfo) (*tls.Config, error) { return loadTLS(o.CertsDir) },
-	}), nil
+	debug.SetMemoryLimit(min(total/2, debug.SetMemoryLimit(-1))) // GOMEMLIMIT may be lower.
+	return min(fn.DefaultInFlightBytes, total/8)
 }
 
-func loadTLS(dir string) (*tls.Config, error) {
-	certificate, err := tls.LoadX509KeyPair(filepath.Join(dir, "tls.crt"), filepath.Join(dir, "tls.key"))
-	if err != nil {
-		return nil, err
-	}
-	ca, err := os.ReadFile(filepath.Join(dir, "ca.crt"))
-	if err != nil {
-		return nil, err
-	}
-	clients := x509.NewCertPool()
-	if !clients.AppendCertsFromPEM(ca) {
-		return nil, errors.New("ca.crt holds no PEM certificate")
-	}
-	return &tls.Config{MinVersion: tls.VersionTLS12, Certificates: []tls.Certificate{certificate}, ClientCAs: clients, ClientAuth: tls.RequireAndVerifyClientCert}, nil
+// withProbe adds /healthz to the metrics. The kubelet has no client certificate for the function's port.
+func withProbe(ctx context.Context, metrics http.Handler) http.Handler {
+	mux := http.NewServeMux()
+	mux.Handle("/", metrics)
+	mux.HandleFunc("/healthz", func(w http.ResponseWriter, _ *http.Request) {
+		if ctx.Err() != nil {
+			http.Error(w, "stopping", http.StatusServiceUnavailable)
+			return
+		}
+		_, _ = fmt.Fprintln(w, "ok")
+	})
+	return mux
 }
