@@ -21,7 +21,7 @@ linters:
           deny:
             - {pkg: github.com/crossplane/function-sdk-go/proto, desc: protocol types stay inside fn}
         no-network:
-          files: ["**/internal/render/*.go", "**/internal/graph/*.go", "**/internal/ready/*.go"]
+          files: ["**/internal/render/*.go", "**/internal/trim/*.go", "**/internal/graph/*.go", "**/internal/ready/*.go"]
           deny:
             - {pkg: net, desc: evaluation and planning touch no network}
             - {pkg: github.com/functioncuegraph/function-cuegraph/internal/source, desc: data flows from source to render to graph}

@@ -120,9 +120,11 @@ func (e *Evaluator) Render(values Values) *Output {
 		}
 	}
 	p, err := e.short()
+	if err != nil { // Trimming is only for speed, so a fault of its own fails no XR.
+		p, err = e.Program()
+	}
 	if err != nil {
-		return &Output{Err: reason.Errorf(reason.InternalError,
-			"function-cuegraph cannot build this module without its unused definitions, and has changed nothing. Please report this: %v", err)}
+		return &Output{Err: reason.Errorf(reason.InternalError, "the module was built once, and cannot be built again: %v", err)}
 	}
 	return p.Render(values)
 }

@@ -240,6 +240,9 @@ func compareForms(t *testing.T, g typedModule, m *module.Module) (e *Evaluator, 
 		t.Fatal(err)
 	}
 	short := e.short
+	if _, err := short(); err != nil {
+		t.Fatalf("the short form does not build: %v\n%s", err, m.Files["main.cue"])
+	}
 	e.short = func() (*Program, error) {
 		lean--
 		return short()

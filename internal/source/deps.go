@@ -150,7 +150,8 @@ func (r *Resolver) withDependencies(ctx context.Context, main *module.Module, st
 	return m, stale, err
 }
 
-// assemble joins main and its dependencies. That hashes all their files, so the result is kept.
+// assemble joins main and its dependencies. That hashes all their files, so the digest is kept. The files
+// are not: many modules share a large dependency, which the cache holds once.
 func (r *Resolver) assemble(main *module.Module, list buildList) (*module.Module, error) {
 	content := main.Content
 	var key strings.Builder
@@ -161,13 +162,15 @@ func (r *Resolver) assemble(main *module.Module, list buildList) (*module.Module
 		key.WriteString(" " + path + " " + dep.version.Version() + " " + dep.module.Digest)
 	}
 	if m, ok := r.assembled.Get(key.String()); ok {
-		return m, nil
+		m.Content = content
+		return &m, nil
 	}
 	m, err := module.New(content)
 	if err != nil {
 		return nil, err
 	}
-	return r.assembled.Add(key.String(), m, m.Size), nil
+	r.assembled.Add(key.String(), module.Module{Digest: m.Digest, Size: m.Size}, key.Len())
+	return m, nil
 }
 
 // watchDependency returns the watch on a version, in the registry that CUE_REGISTRY gives it.

@@ -33,7 +33,7 @@ type Resolver struct {
 	watches  *cache.Memory[watchKey, *watch]
 	// outlines is by a module's digest, and assembled by those of a module and its dependencies.
 	outlines  *cache.Memory[string, outline]
-	assembled *cache.Memory[string, *module.Module]
+	assembled *cache.Memory[string, module.Module]
 }
 
 // New returns a Resolver. It reads CUE_REGISTRY, and touches neither the network nor the cache.
@@ -64,7 +64,7 @@ func New(o Options) (*Resolver, error) {
 		literals:   cache.NewMemory[literalKey, literal](1024, 32<<20),
 		watches:    cache.NewMemory[watchKey, *watch](10000, 32<<20),
 		outlines:   cache.NewMemory[string, outline](10000, 8<<20),
-		assembled:  cache.NewMemory[string, *module.Module](1024, module.MaxBytes),
+		assembled:  cache.NewMemory[string, module.Module](10000, 8<<20),
 	}, nil
 }
 
