@@ -1,6 +1,7 @@
 package render
 
 import (
+	"encoding/base64"
 	"maps"
 	"slices"
 	"sync"
@@ -27,7 +28,11 @@ type Evaluator struct {
 	// Program returns the whole module, which is built anew on the first call if it imports packages.
 	Program func() (*Program, error)
 
+	// OnBuild is called when a form must be built in the middle of a job, and done when it is.
+	OnBuild func() (done func())
+
 	shortened *module.Module
+	reach     reach
 	short     func() (*Program, error)
 	// lean is nil if the module has no such form.
 	lean       *Program
@@ -42,16 +47,28 @@ func NewEvaluator(m *module.Module) (*Evaluator, error) {
 	if err != nil {
 		return nil, err
 	}
-	e := &Evaluator{Info: whole.Info, shortened: shortenModule(m, whole.root.BuildInstance()), names: map[string]bool{}}
+	e := &Evaluator{
+		Info: whole.Info, OnBuild: func() func() { return func() {} },
+		shortened: shortenModule(m, whole.root.BuildInstance()), reach: whole.reach, names: map[string]bool{},
+	}
 	if e.shortened == nil {
+		whole.strict = e.later(whole.strict)
 		e.Program = func() (*Program, error) { return whole, nil }
 		e.short = e.Program
 		return e, nil
 	}
-	e.Program = sync.OnceValues(func() (*Program, error) { return Load(m) })
-	e.short = sync.OnceValues(func() (*Program, error) { return e.build(asWritten) })
+	e.Program = e.later(func() (*Program, error) { return Load(m) })
+	e.short = e.later(func() (*Program, error) { return e.build(asWritten) })
 	e.buildLean()
 	return e, nil
+}
+
+// later puts off a build until its form is first wanted.
+func (e *Evaluator) later(build func() (*Program, error)) func() (*Program, error) {
+	return sync.OnceValues(func() (*Program, error) {
+		defer e.OnBuild()()
+		return build()
+	})
 }
 
 // shortenModule returns m without the imported definitions that nothing refers to, or nil if it must stay whole.
@@ -86,7 +103,7 @@ func shortenModule(m *module.Module, instance *build.Instance) *module.Module {
 func (e *Evaluator) build(prepare preparation) (*Program, error) {
 	p, err := compile(e.shortened, prepare)
 	if p != nil {
-		p.Info = e.Info
+		p.Info, p.reach, p.strict = e.Info, e.reach, e.later(p.strict)
 	}
 	return p, err
 }
@@ -112,7 +129,9 @@ func (e *Evaluator) buildLean() {
 // Render evaluates the module.
 func (e *Evaluator) Render(values Values) *Output {
 	if e.lean != nil && e.learnNames(values) {
+		done := e.OnBuild()
 		e.buildLean()
+		done()
 	}
 	if e.lean != nil {
 		if out := e.lean.Render(values); sameInEveryForm(out) {
@@ -141,6 +160,9 @@ func (e *Evaluator) learnNames(values Values) bool {
 	var walk func(object.Value)
 	walk = func(v object.Value) {
 		note(v.Text())
+		if decoded, err := base64.StdEncoding.DecodeString(v.Text()); err == nil { // The schema may take it as bytes.
+			note(string(decoded))
+		}
 		for name, field := range v.Fields() {
 			note(name)
 			walk(field)

@@ -2,6 +2,7 @@ package render
 
 import (
 	"cmp"
+	"encoding/base64"
 	"encoding/json"
 	"flag"
 	"fmt"
@@ -33,13 +34,25 @@ var uses = []use{
 	{spec: `lib.#Closed & {nested: [{FIELD: "v"}], byKey: a: OTHER: "v"}`},
 	{spec: `lib.#Open & {FIELD: "v", free: 1}`},
 	{spec: `lib.#Needy & {FIELD: "v"}`},
-	{spec: `lib.#Either`},
-	{spec: `lib.#Either & {FIELD: "v"}`},
-	{spec: `*(lib.#Twice & {}) | {fallback: true}`},
-	{spec: `{decided: (lib.#Either & {}) != _|_, same: lib.#Twice != _|_}`},
 	{spec: `(lib.#Template & {in: FIELD: "v"}).out`},
 	{spec: `lib.#Local & {base: "v"}`},
 	{spec: `lib.constant`},
+
+	{spec: `{value: (lib.#Embeds & "v") != _|_}`},
+
+	// Alternatives that are equal count as one, and their optional fields have a say in that.
+	{spec: `lib.#Either`, short: true},
+	{spec: `lib.#Either & {FIELD: "v"}`, short: true},
+	{spec: `*(lib.#Twice & {}) | {fallback: true}`, short: true},
+	{spec: `{decided: (lib.#Either & {}) != _|_, same: lib.#Twice != _|_}`, short: true},
+	{spec: `{_v: lib.#OneOf & {n: 1}, if _v.n != _|_ {decided: true}}`, short: true},
+	{spec: `{_v: (lib.#Inner | lib.#Joined) & {FIELD: "v"}, if _v.FIELD != _|_ {decided: true}}`, short: true},
+	{spec: `(lib.#Git | lib.#OCI) & {n: 1}`, short: true},
+	{spec: `(*lib.#Git | *lib.#OCI | null) & {n: 1}`, short: true},
+	{spec: `or([lib.#Git, lib.#OCI]) & {n: 1}`, short: true},
+	{spec: `{items: ([...lib.#Git] | [...lib.#OCI]) & [{n: 1}]}`, short: true},
+	{spec: `{_v: lib.#Open & {n: 1} & ({[=~"^HEAD"]: "a"} | {[=~"^HEAD"]: "b"}), if _v.n != _|_ {decided: true}}`, short: true},
+	{spec: `{a: *lib.#Inner | lib.#Joined, b: (null | lib.#Inner | [...lib.#Inner]) & {}, c: lib.#Level & "low"}`},
 
 	// Names from the values.
 	{spec: `lib.#Open & input.settings`},
@@ -51,6 +64,7 @@ var uses = []use{
 	{spec: `lib.#Open & {(connections.source.key): 1}`},
 	{spec: `{order: [for k, _ in input.typed {k}]}`},
 	{spec: `{value: input.typed[input.key]}`},
+	{spec: `lib.#Open & {"\(input.raw)": 1}`},
 
 	// Names that are computed. The number is no string, which only the optional field says.
 	{spec: `lib.#Open & {"HEAD\("TAIL")": 1}`},
@@ -75,10 +89,14 @@ var uses = []use{
 
 	// Optional fields have a say in the order of the others.
 	{spec: `{text: json.Marshal(lib.#Open & {FIELD: "v"} & {h: 1} & {p: 1})}`},
+	{spec: `{let write = json.Marshal, text: write(lib.#Open & {FIELD: "v"} & {h: 1} & {p: 1})}`, short: true},
 	{spec: `{_v: lib.#Open & {FIELD: "v"} & {h: 1} & {p: 1}, text: yaml.Marshal([{v: _v}])}`},
 	{spec: `lib.#Open & {FIELD: observed.source.status.one} & {h: observed.source.status.two} & {p: observed.source.status.three}`},
 	{spec: `lib.#Closed & {FIELD: observed.source.status.never}`},
 	{spec: `(lib.#Template & {in: FIELD: observed.source.status.never}).out`},
+
+	// A definition that is not used has a say in what may yet be set.
+	{spec: `lib.#Needy & {_cfg: value: *observed.source.status.never | "none", FIELD: _cfg.value}`},
 }
 
 // schemas has the fields of a struct where it says FIELDS, and half of them where it says SOME and REST.
@@ -107,6 +125,16 @@ import (
 #Needy: {#Inner, must!: string}
 #Either: {SOME} | {REST}
 #Twice: {SOME} | {SOME}
+#OneOf: {n: int, FIELDS} & ({SOME...} | {REST...})
+#Some: {SOME}
+#Rest: {REST}
+#Joined: {#Some, #Rest}
+#Embeds: {_, never?: string}
+#Git: {n: int, git?: string}
+#OCI: {n: int, oci?: string}
+#Level: #Low | #High
+#Low: "low"
+#High: "high"
 `,
 	"more.cue": `package lib
 
@@ -121,6 +149,7 @@ _#Hidden: list.MinItems(1)
 }
 #Setter: {key: string, out: #Open & {(key): 1}}
 #Local: {base: string, let copy = base, duplicate?: copy}
+#Chooses: {_cfg: _, if _cfg.value != _|_ {must: "v"}}
 constant: #Inner & {}
 `,
 	"let.cue": `package lib
@@ -168,7 +197,7 @@ func (g typedModule) module(t *testing.T, uses ...use) *module.Module {
 		library["lib/"+name] = []byte(text)
 	}
 
-	body := "#Input: {on: bool, key: string, keys: [...string], settings: {...}, typed: lib.#Inner}\n"
+	body := "#Input: {on: bool, key: string, raw: bytes, keys: [...string], settings: {...}, typed: lib.#Inner}\n"
 	for i, u := range uses {
 		name := g.name()
 		half := strings.IndexFunc(name, func(r rune) bool { return r < 'a' })
@@ -210,7 +239,8 @@ func (g typedModule) values(reads Reads) Values {
 		return m
 	}
 	values := Values{Input: object.New(map[string]any{
-		"on": g.IntN(2) == 0, "key": cmp.Or([]string{g.name(), ""}[g.IntN(2)], "free"), "keys": []any{g.name()}[:g.IntN(2)], "settings": settings(3), "typed": settings(10),
+		"raw": base64.StdEncoding.EncodeToString([]byte(g.name())), "on": g.IntN(2) == 0,
+		"key": cmp.Or([]string{g.name(), ""}[g.IntN(2)], "free"), "keys": []any{g.name()}[:g.IntN(2)], "settings": settings(3), "typed": settings(10),
 	})}
 	live := object.New(map[string]any{Observed: map[string]any{"source": map[string]any{"status": map[string]any{"settings": settings(3)}}}, Connections: map[string]any{}})
 	values.Live = object.New(reads.Live.Apply(live.Value()).(map[string]any))
@@ -263,7 +293,9 @@ func TestTrimmingChangesNoResult(t *testing.T) {
 		g := newTypedModule(uint64(seed))
 		chosen := []use{uses[seed%len(uses)]}
 		for range min(seed/len(uses)/2, 1+g.IntN(2)) {
-			chosen = append(chosen, uses[g.IntN(len(uses))])
+			if u := uses[g.IntN(len(uses))]; !u.short {
+				chosen = append(chosen, u)
+			}
 		}
 		m := g.module(t, chosen...)
 		e, lean := compareForms(t, g, m)
@@ -272,7 +304,7 @@ func TestTrimmingChangesNoResult(t *testing.T) {
 			t.Errorf("there is no lean form of:\n%s", m.Files["main.cue"])
 		}
 	}
-	if t.Logf("the lean form answered %d of %d calls", answered, 3**typedModules); answered < *typedModules/2 {
+	if t.Logf("the lean form answered %d of %d calls", answered, 3**typedModules); answered < *typedModules/3 {
 		t.Error("that is too few to tell")
 	}
 }

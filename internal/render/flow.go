@@ -10,25 +10,30 @@ import (
 // A flow says where in a module's packages live values can get to. It goes by names alone, since a
 // template's parameter is set in one place and read in another. So it may name too many, never too few.
 type flow struct {
-	*Program
 	// carriers are the names whose value may be a live value, or be unified with one.
 	carriers map[string]bool
 	// users are the names that have a live value somewhere in theirs.
 	users map[string]bool
 }
 
-func (p *Program) findFlow(files []*ast.File) *flow {
-	f := &flow{Program: p, carriers: map[string]bool{}, users: map[string]bool{}}
+// A tracker reads a program's syntax by a flow.
+type tracker struct {
+	*Program
+	flow
+}
+
+func (p *Program) findFlow(files []*ast.File) flow {
+	f := &tracker{p, flow{carriers: map[string]bool{}, users: map[string]bool{}}}
 	for known := -1; known < len(f.carriers)+len(f.users); {
 		known = len(f.carriers) + len(f.users)
 		for _, file := range files {
 			ast.Walk(file, nil, f.note)
 		}
 	}
-	return f
+	return f.flow
 }
 
-func (f *flow) note(node ast.Node) {
+func (f *tracker) note(node ast.Node) {
 	switch n := node.(type) {
 	case *ast.Field:
 		name, _, _ := ast.LabelName(n.Label)
@@ -59,7 +64,7 @@ func (f *flow) note(node ast.Node) {
 	}
 }
 
-func (f *flow) bind(name string, value ast.Expr) {
+func (f *tracker) bind(name string, value ast.Expr) {
 	if name == "" || f.carriers[name] {
 		return
 	}
@@ -70,14 +75,14 @@ func (f *flow) bind(name string, value ast.Expr) {
 	}
 }
 
-func (f *flow) carry(name string) {
+func (f *tracker) carry(name string) {
 	if name != "" {
 		f.carriers[name], f.users[name] = true, true
 	}
 }
 
 // reaches reports whether a reference starts at a live value, or has one of the names.
-func (f *flow) reaches(r Reference, among map[string]bool) bool {
+func (f *tracker) reaches(r Reference, among map[string]bool) bool {
 	if r.Root != "" {
 		return r.Root != Input
 	}
@@ -86,7 +91,7 @@ func (f *flow) reaches(r Reference, among map[string]bool) bool {
 	})
 }
 
-func (f *flow) uses(node ast.Node) (found bool) {
+func (f *tracker) uses(node ast.Node) (found bool) {
 	ast.Walk(node, func(n ast.Node) bool {
 		if field, ok := n.(*ast.Field); ok && !found {
 			_, _, err := ast.LabelName(field.Label)
@@ -102,7 +107,7 @@ func (f *flow) uses(node ast.Node) (found bool) {
 	return found
 }
 
-func (f *flow) carries(node ast.Node) bool {
+func (f *tracker) carries(node ast.Node) bool {
 	if r, ok := f.ReferenceOf(node); ok {
 		return f.reaches(r, f.carriers)
 	}
@@ -140,12 +145,12 @@ func (f *flow) carries(node ast.Node) bool {
 	return false
 }
 
-func (f *flow) decidesOnLive(c *ast.Comprehension) bool {
+func (f *tracker) decidesOnLive(c *ast.Comprehension) bool {
 	return slices.ContainsFunc(c.Clauses, f.mayWait)
 }
 
 // mayWait reports whether a clause can be undecided for want of a live value.
-func (f *flow) mayWait(clause ast.Clause) bool {
+func (f *tracker) mayWait(clause ast.Clause) bool {
 	var decider ast.Expr
 	switch c := clause.(type) {
 	case *ast.IfClause:

@@ -37,6 +37,9 @@ func Load(m *module.Module) (*Program, error) {
 	if err != nil {
 		return nil, err
 	}
+	if p.Info.Reads.CanWait() {
+		p.reach = reach{p.findSettable(), p.findFlow(slices.Concat(p.files, p.ImportedFiles()))}
+	}
 	if p.Info.Reads.CanWait() || p.Info.Reads.Live.Has(Composite) {
 		p.Info.Watch = p.findWatch(allFiles(p.root.BuildInstance()))
 	}
@@ -50,7 +53,8 @@ func asWritten(*Program, *build.Instance) bool { return true }
 
 // compile parses a module, and builds it as prepared. It returns nil if that is not worth building.
 func compile(m *module.Module, prepare preparation) (*Program, error) {
-	p := &Program{strict: sync.OnceValues(func() (*Program, error) { return loadStrict(m, prepare) })}
+	p := &Program{}
+	p.strict = sync.OnceValues(func() (*Program, error) { return loadStrict(m, prepare, p.reach) })
 	instance, err := p.loadInstance(m)
 	if err != nil {
 		return nil, err

@@ -40,7 +40,7 @@ func (r *reader) readObject(n *graph.Node, v cue.Value) {
 // leftToCrossplane reports whether v is an object's metadata, name or namespace that only a schema asks
 // for, as those of cue get crd do. Crossplane fills these in.
 func (r *reader) leftToCrossplane(path object.Path, v cue.Value) bool {
-	return isNameOrAbove(path) && v.Kind() == cue.BottomKind && isUnsetRequired(v) && !r.mayNameLater()
+	return isNameOrAbove(path) && v.Kind() == cue.BottomKind && isUnsetRequired(v) && !r.reach.lateName
 }
 
 // isNameOrAbove reports whether path is that of an object's metadata, name or namespace.

@@ -36,8 +36,14 @@ type Program struct {
 	isStrict bool
 	// failures is built on the first incomplete value.
 	failures map[position]failure
-	// settable is built on the first required field that has no value.
-	settable *settable
+	reach    reach
+}
+
+// A reach is where live values can get to. It goes by the names in the whole module, and every form of the
+// module has the same one, so that all of them wait for the same things. It is empty if nothing can wait.
+type reach struct {
+	settable
+	flow
 }
 
 // Info is what there is to know about a module before it is evaluated.

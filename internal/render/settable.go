@@ -15,15 +15,8 @@ import (
 // So this reads the syntax, of imported packages too. It goes by names alone, whatever their scope, and so
 // errs towards waiting.
 type settable struct {
-	*Program
-	// declared has the values of the fields, lets and loop variables of each name.
-	declared map[string][]ast.Expr
-	// live are the names of values that a live value goes into.
-	live map[string]bool
-	// conditional are the labels under a choice that a live value makes, and the names that such a choice uses.
-	conditional, chosen map[string]bool
-	// underChoice has the expressions that such a choice holds or uses.
-	underChoice map[ast.Node]bool
+	// conditional are the labels under a choice that a live value makes.
+	conditional map[string]bool
 	// open are the names of values that may get any field: one of a live struct, or with a computed label.
 	open map[string]bool
 	// lateName says that such a choice adds the name or namespace to an object that is there without it.
@@ -31,24 +24,27 @@ type settable struct {
 }
 
 // maySet reports whether a live value may yet set the field at the end of path.
-func (p *Program) maySet(path []string) bool {
-	if !p.Info.Reads.CanWait() || len(path) == 0 {
-		return false
-	}
-	s, last := p.findSettable(), len(path)-1
-	return s.conditional[path[last]] || slices.ContainsFunc(path[:last], func(label string) bool { return s.open[label] })
+func (s settable) maySet(path []string) bool {
+	last := len(path) - 1
+	return last >= 0 && (s.conditional[path[last]] || slices.ContainsFunc(path[:last], func(label string) bool { return s.open[label] }))
 }
 
-// mayNameLater reports whether a live value may yet give an object its name or namespace.
-func (p *Program) mayNameLater() bool { return p.Info.Reads.CanWait() && p.findSettable().lateName }
+// A choiceFinder works out what is settable.
+type choiceFinder struct {
+	*Program
+	settable
+	// declared has the values of the fields, lets and loop variables of each name.
+	declared map[string][]ast.Expr
+	// live are the names of values that a live value goes into, and chosen those that a choice of one uses.
+	live, chosen map[string]bool
+	// underChoice has the expressions that such a choice holds or uses.
+	underChoice map[ast.Node]bool
+}
 
-func (p *Program) findSettable() *settable {
-	if p.settable != nil {
-		return p.settable
-	}
-	s := &settable{
-		Program: p, declared: map[string][]ast.Expr{}, underChoice: map[ast.Node]bool{},
-		live: map[string]bool{}, conditional: map[string]bool{}, chosen: map[string]bool{}, open: map[string]bool{},
+func (p *Program) findSettable() settable {
+	s := &choiceFinder{
+		Program: p, settable: settable{conditional: map[string]bool{}, open: map[string]bool{}},
+		declared: map[string][]ast.Expr{}, live: map[string]bool{}, chosen: map[string]bool{}, underChoice: map[ast.Node]bool{},
 	}
 	// No live value gets into a plain schema, and imported ones can be large.
 	files, schemas := slices.Clone(p.files), []*ast.File(nil)
@@ -72,9 +68,7 @@ func (p *Program) findSettable() *settable {
 		s.findChoices(file, "")
 	}
 	spread(s.open, variables, s.takesAnyField)
-	s.declared, s.underChoice = nil, nil // The rest stays for as long as the program does.
-	p.settable = s
-	return s
+	return s.settable
 }
 
 // ImportedFiles returns the files of all the packages that the module imports, at any remove.
@@ -95,19 +89,24 @@ func importedFiles(instance *build.Instance, seen map[*build.Instance]bool) (fil
 	return files
 }
 
-// refersToFields reports whether a file refers to anything but definitions, packages and builtins.
+// refersToFields reports whether a file refers to anything but top-level definitions, packages and builtins,
+// or makes a choice. A definition inside a struct is how many templates take their parameters.
 func refersToFields(file *ast.File) (found bool) {
 	ast.Walk(file, func(node ast.Node) bool {
-		if ident, ok := node.(*ast.Ident); ok && ident.Node != nil && !isDefinition(ident.Name) {
-			_, isImport := ident.Node.(*ast.ImportSpec)
-			found = found || !isImport
+		switch n := node.(type) {
+		case *ast.Comprehension:
+			found = true
+		case *ast.Ident:
+			_, isImport := n.Node.(*ast.ImportSpec)
+			_, atTop := n.Scope.(*ast.File)
+			found = found || (n.Node != nil && !isImport && (!atTop || !isDefinition(n.Name)))
 		}
 		return !found
 	}, nil)
 	return found
 }
 
-func (s *settable) declare(node ast.Node) bool {
+func (s *choiceFinder) declare(node ast.Node) bool {
 	add := func(name *ast.Ident, value ast.Expr) {
 		if name != nil {
 			s.declared[name.Name] = append(s.declared[name.Name], value)
@@ -145,7 +144,7 @@ func spread(set map[string]bool, declared map[string][]ast.Expr, test func(ast.N
 }
 
 // eachReference is References, less the labels of fields.
-func (s *settable) eachReference(node ast.Node, visit func(Reference)) {
+func (s *choiceFinder) eachReference(node ast.Node, visit func(Reference)) {
 	labels := map[ast.Node]bool{}
 	ast.Walk(node, func(n ast.Node) bool {
 		if field, ok := n.(*ast.Field); ok {
@@ -167,7 +166,7 @@ func isLive(r Reference) bool {
 	return r.Root != "" && r.Root != Input
 }
 
-func (s *settable) readsLive(node ast.Node) (found bool) {
+func (s *choiceFinder) readsLive(node ast.Node) (found bool) {
 	s.eachReference(node, func(r Reference) {
 		found = found || isLive(r) || (r.Root != Composite && s.live[r.Ident.Name]) || (r.Root == Input && s.live["#Input"])
 	})
@@ -175,7 +174,7 @@ func (s *settable) readsLive(node ast.Node) (found bool) {
 }
 
 // findChoices looks for what a live value decides on, under the field of the given label.
-func (s *settable) findChoices(node ast.Node, label string) {
+func (s *choiceFinder) findChoices(node ast.Node, label string) {
 	ast.Walk(node, func(n ast.Node) bool {
 		switch x := n.(type) {
 		case *ast.Field:
@@ -223,7 +222,7 @@ func addsName(body ast.Expr, label string) bool {
 }
 
 // choose notes what node sets, itself or through the names that it uses, as up to a live value.
-func (s *settable) choose(node ast.Node) {
+func (s *choiceFinder) choose(node ast.Node) {
 	if s.underChoice[node] {
 		return
 	}
@@ -251,7 +250,7 @@ func (s *settable) choose(node ast.Node) {
 }
 
 // takesAnyField reports whether a value may get fields that its syntax does not name.
-func (s *settable) takesAnyField(node ast.Node) (found bool) {
+func (s *choiceFinder) takesAnyField(node ast.Node) (found bool) {
 	ast.Walk(node, func(n ast.Node) bool {
 		if r, ok := s.ReferenceOf(n); ok {
 			found = found || isLive(r) || (r.Root != "" && s.underChoice[n]) ||

@@ -70,12 +70,12 @@ func mayLack(reads Selection, values Values) bool {
 }
 
 // loadStrict builds the module's strict form, or returns nil if that would be no different.
-func loadStrict(m *module.Module, prepare preparation) (*Program, error) {
+func loadStrict(m *module.Module, prepare preparation, whole reach) (*Program, error) {
 	var w rewriter
 	return compile(m, func(strict *Program, instance *build.Instance) bool {
 		prepare(strict, instance)
 		files := allFiles(instance)
-		w.flow = strict.findFlow(files)
+		strict.reach, w.tracker = whole, &tracker{strict, whole.flow}
 		// Only these count. A module may well leave other things incomplete in a struct that it selects from.
 		strict.isStrict, strict.failures = true, map[position]failure{}
 		for _, file := range files {

@@ -15,7 +15,7 @@ import (
 // the type's default or the part known so far. Whether it does depends on the order of evaluation. So
 // the strict form leaves no struct undecided, and has each selection wait for its struct.
 type rewriter struct {
-	*flow
+	*tracker
 	// changed says that the strict form differs from the module.
 	changed bool
 }

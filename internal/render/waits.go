@@ -96,7 +96,7 @@ func (e *evaluation) classify(v cue.Value, err errors.Error) (w graph.Wait, mist
 		p := problem{errs: []errors.Error{err}}
 		e.locate(&p, labelsOf(v))
 		w = graph.Wait{Reference: "a value for " + e.describeLeaf(v), Place: cmp.Or(p.place(), Place(v.Pos()))}
-		if !canWait || (isUnsetRequired(v) && !e.maySet(labelsOf(v))) {
+		if !canWait || (isUnsetRequired(v) && !e.reach.maySet(labelsOf(v))) {
 			mistake = withPlaces(fmt.Sprintf("has no value for %s: %s", e.describeLeaf(v), p.text(e.censor())), w.Place) + ". Give it a value or a default"
 		}
 		return w, mistake
@@ -114,7 +114,7 @@ func (e *evaluation) classify(v cue.Value, err errors.Error) (w graph.Wait, mist
 	switch {
 	case r.Root == Input:
 		mistake = fmt.Sprintf("reads %s, which is not set. Set it on the XR, or correct its name or give it a default in the module", w)
-	case !canWait || (readsUnsetRequired(err) && !e.maySet(slices.Concat(labelsOf(v), errorPath(err), namesOf(r)))):
+	case !canWait || (readsUnsetRequired(err) && !e.reach.maySet(slices.Concat(labelsOf(v), errorPath(err), namesOf(r)))):
 		mistake = fmt.Sprintf("reads %s, which is not there. Correct the reference, or give the field a value", w)
 	}
 	return w, mistake

@@ -59,6 +59,9 @@ func (p *Package) declare(values map[string][]ast.Expr, decls []ast.Decl) {
 	}
 }
 
+// Values returns what a top-level field is declared as, outside any comprehension or embedded struct.
+func (p *Package) Values(name string) []ast.Expr { return p.direct[name] }
+
 // A Kind is a way to declare a name.
 type Kind int
 

@@ -1,9 +1,6 @@
 package trim
 
 import (
-	"crypto/sha256"
-	"fmt"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -51,7 +48,7 @@ func OptionalFields(main *build.Instance, needs Needs) (unknown map[string]bool,
 			!o.ordered[parent] && !o.mayCompute(name) && p.standsAlone(field)
 	}
 	u := p.findUsage(spare, slices.Concat(needs.Names, builtinWords))
-	if o.lost || u.usesWholePackage || len(u.unused) == 0 {
+	if o.lost || u.usesWholePackage || u.choosesStruct || len(u.unused) == 0 {
 		return nil, false
 	}
 	for name := range u.builtins {
@@ -89,65 +86,15 @@ func (p *program) standsAlone(field *ast.Field) bool {
 // prune takes the unused fields out of a file, and the comments, which only take memory.
 func (u *usage) prune(file *ast.File) {
 	file.Unresolved = nil
-	file.Decls = slices.DeleteFunc(file.Decls, func(decl ast.Decl) bool { return u.unused[decl] })
+	isUnused := func(decl ast.Decl) bool { return u.unused[decl] }
+	file.Decls = slices.DeleteFunc(file.Decls, isUnused)
 	ast.Walk(file, func(node ast.Node) bool {
 		if len(ast.Comments(node)) > 0 {
 			ast.SetComments(node, nil)
 		}
 		if s, ok := node.(*ast.StructLit); ok {
-			s.Elts = u.replaceUnused(s.Elts)
+			s.Elts = slices.DeleteFunc(s.Elts, isUnused)
 		}
 		return true
 	}, nil)
-}
-
-// replaceUnused puts one optional field, named by a hash, in place of the unused ones. CUE takes equal
-// alternatives for one, so structs that differed must still differ.
-func (u *usage) replaceUnused(decls []ast.Decl) []ast.Decl {
-	var kept []ast.Decl
-	var gone []string
-	for _, decl := range decls {
-		if u.unused[decl] {
-			gone = append(gone, signature(decl))
-		} else {
-			kept = append(kept, decl)
-		}
-	}
-	if len(gone) == 0 {
-		return decls
-	}
-	slices.Sort(gone)
-	name := fmt.Sprintf("unused %.12x", sha256.Sum256([]byte(strings.Join(gone, "\n"))))
-	return slices.Insert(kept, 0, ast.Decl(&ast.Field{Label: ast.NewString(name), Constraint: token.OPTION, Value: ast.NewIdent("_")}))
-}
-
-// signature is equal for syntax that differs only in its comments and layout.
-func signature(root ast.Node) string {
-	var b strings.Builder
-	ast.Walk(root, func(node ast.Node) bool {
-		switch n := node.(type) {
-		case *ast.CommentGroup:
-			return false
-		case *ast.Ident:
-			b.WriteString(n.Name)
-			if spec, ok := n.Node.(*ast.ImportSpec); ok {
-				b.WriteString(spec.Path.Value)
-			} else if n.Scope != nil { // Another package may mean something else by the name.
-				b.WriteString(filepath.Dir(n.Pos().Filename()))
-			}
-		case *ast.BasicLit:
-			b.WriteString(n.Value)
-		case *ast.UnaryExpr:
-			b.WriteString(n.Op.String())
-		case *ast.BinaryExpr:
-			b.WriteString(n.Op.String())
-		case *ast.Field:
-			b.WriteString(n.Constraint.String())
-		default:
-			fmt.Fprintf(&b, "%T", n)
-		}
-		b.WriteByte('(')
-		return true
-	}, func(ast.Node) { b.WriteByte(')') })
-	return b.String()
 }

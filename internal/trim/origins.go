@@ -65,6 +65,7 @@ type query struct {
 func (p *program) traceOrigins(ordered [][]string) *origins {
 	o := &origins{program: p, fields: map[string][]ast.Expr{}, seen: map[query]bool{}, computed: map[string]*regexp.Regexp{}, ordered: map[ast.Node]bool{}}
 	var names, marshalled []ast.Expr
+	mentions, calls := 0, 0
 	for _, file := range slices.Concat(p.own, p.library) {
 		ast.Walk(file, nil, func(node ast.Node) {
 			switch n := node.(type) {
@@ -76,13 +77,18 @@ func (p *program) traceOrigins(ordered [][]string) *origins {
 				}
 			case *ast.IndexExpr:
 				names = append(names, n.Index)
+			case *ast.SelectorExpr:
+				if strings.Contains(p.builtin(n), ".Marshal") {
+					mentions++
+				}
 			case *ast.CallExpr:
-				if name := p.builtin(n.Fun); strings.Contains(name, ".Marshal") {
-					marshalled = append(marshalled, n.Args...)
+				if strings.Contains(p.builtin(n.Fun), ".Marshal") {
+					calls, marshalled = calls+1, append(marshalled, n.Args...)
 				}
 			}
 		})
 	}
+	o.lost = mentions > calls // It is called under another name, with who knows what.
 	for _, expr := range names {
 		o.follow(asName, expr, nil)
 	}

@@ -23,10 +23,11 @@ import (
 type program struct {
 	names        *resolve.Names
 	own, library []*ast.File
+	shapes       map[ast.Node]shape
 }
 
 func newProgram(main *build.Instance) *program {
-	p := &program{names: resolve.New(main), own: main.Files}
+	p := &program{names: resolve.New(main), own: main.Files, shapes: map[ast.Node]shape{}}
 	for _, imported := range main.Dependencies() {
 		p.library = append(p.library, imported.Files...)
 	}

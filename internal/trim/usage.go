@@ -28,6 +28,8 @@ type usage struct {
 	builtins map[string]bool
 	// usesWholePackage says that a package's members can be reached other than by their names.
 	usesWholePackage bool
+	// choosesStruct says that a disjunction is reached that optional fields can decide.
+	choosesStruct bool
 }
 
 // findUsage follows names from the package's own files, and from given.
@@ -132,6 +134,9 @@ func (u *usage) visit(root ast.Node, imported bool) {
 			}
 		case *ast.Ident:
 			u.identifier(n, parent)
+		}
+		if outer, ok := parent.(*ast.BinaryExpr); !ok || outer.Op != token.OR { // The outermost has all alternatives.
+			u.choosesStruct = u.choosesStruct || u.choosesAmongStructs(node)
 		}
 		around = append(around, node)
 		return true
