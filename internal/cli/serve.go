@@ -20,7 +20,7 @@ type serveCmd struct {
 	MaxConnectionAge   time.Duration `default:"1m" help:"When a client is told to connect anew, so that it finds new replicas; 0 is never."`
 	MetricsAddress     string        `default:":8080" help:"The address for Prometheus metrics and /healthz; empty turns them off."`
 	ResolveInterval    time.Duration `default:"1m" help:"How often a tag or branch is looked up again, and a quiet XR is reconciled."`
-	Workers            int           `group:"Limits" placeholder:"N" help:"How many modules are evaluated at once; by default two more than the CPUs, from 4 to 10, and at most one for each 128Mi of --memory-limit."`
+	Workers            int           `group:"Limits" placeholder:"N" help:"How many modules are evaluated at once; by default two more than the CPUs, from 4 to 10, or fewer to fit --memory-limit."`
 	MemoryLimit        *byteSize     `group:"Limits" placeholder:"SIZE" help:"Memory for the server and its workers together; by default the container's limit, and 0 is none."`
 	MemoSize           byteSize      `group:"Limits" default:"16Mi" help:"Memory for remembered results; 0 turns that off."`
 	runtimeFlags

@@ -42,6 +42,8 @@ func ServeIfWorker() {
 type child struct {
 	limit int64
 	shelf shelf
+	// send writes to the parent.
+	send func(messages ...any)
 }
 
 // A call is a request with its task, ready to run.
@@ -73,19 +75,26 @@ func (c *child) answer(calls <-chan call, out io.Writer) {
 	const restAfter = 5 * time.Second
 	buffered := bufio.NewWriterSize(out, 64<<10)
 	encoder := gob.NewEncoder(boundedWriter{buffered})
+	c.send = func(messages ...any) {
+		for _, message := range messages {
+			if encoder.Encode(message) != nil {
+				os.Exit(1)
+			}
+		}
+		if buffered.Flush() != nil {
+			os.Exit(1)
+		}
+	}
 	rest := time.AfterFunc(restAfter, debug.FreeOSMemory)
 	for next := range calls {
 		rest.Stop()
 		stopWatching := c.watchMemory()
-		r, result := c.handle(next)
-		err := encoder.Encode(r)
-		if err == nil && r.Err == nil && next.Module == nil {
-			err = encoder.Encode(result)
+		if r, result := c.handle(next); r.Err == nil && next.Module == nil {
+			c.send(r, result)
+		} else {
+			c.send(r)
 		}
 		stopWatching()
-		if err != nil || buffered.Flush() != nil {
-			os.Exit(1)
-		}
 		rest.Reset(restAfter)
 	}
 }
@@ -101,7 +110,7 @@ func (c *child) handle(next call) (r reply, result any) {
 
 	var err error
 	if next.Module != nil {
-		err = c.shelf.build(next.Module)
+		err = c.shelf.build(next.Module, c.reportBuild)
 		r.Built = err == nil
 	} else {
 		result, err = next.run(c.shelf.get(next.Digest))
@@ -112,6 +121,12 @@ func (c *child) handle(next call) (r reply, result any) {
 	r.Evicted, r.Spent = c.shelf.tidy()
 	r.Held = c.shelf.live
 	return r, result
+}
+
+// reportBuild tells the parent of a build in the middle of a job, so that its time does not count against the XR.
+func (c *child) reportBuild() (done func()) {
+	c.send(reply{Next: Building})
+	return func() { c.send(reply{Next: Evaluating}) }
 }
 
 // A boundedWriter ends the process on a message that is too long. gob writes each in one call.

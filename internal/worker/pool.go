@@ -20,7 +20,7 @@ const (
 // A Phase is what a job is doing.
 type Phase string
 
-// The phases of a job. It builds only in a worker that lacks its module.
+// The phases of a job. It builds only in a worker that lacks its module, or a form of it.
 const (
 	Waiting    Phase = "waiting"
 	Building   Phase = "building"

@@ -392,3 +392,17 @@ func TestAWorkerIsReplaced(t *testing.T) {
 		t.Errorf("the workers before and after a panic are %d and %d; whether that one stays after each growth: %v", first, second, after)
 	}
 }
+
+func TestAFormThatIsBuiltInTheMiddleOfAJobCountsAsABuild(t *testing.T) {
+	p, events := newCountedPool(t, Options{Timeout: time.Minute})
+	m := build(t, `_s: {host: *"none" | string, ...} & observed.db.status
+graph: nodes: a: object: {apiVersion: "v1", kind: "A", spec: {n: input.n, host: _s.host}}`)
+	for n := range 2 {
+		if out, err := p.Render(t.Context(), m, input(n)); err != nil || len(out.Graph.Nodes) != 1 {
+			t.Fatalf("got %v, error %v", out, err)
+		}
+	}
+	if events.of(Building) != 2 || events.of(Evaluating) != 3 {
+		t.Errorf("got %v, want a build of the module, and one of its strict form within the first evaluation", events.counts)
+	}
+}

@@ -48,9 +48,9 @@ func startProcess(memory, keepBytes int64) (*process, error) {
 // errUnsent says that a worker had ended before it got a request.
 var errUnsent = errors.New("the worker takes no requests")
 
-// exchange sends a request and reads its reply. A build has no result. An error means
-// that the worker is gone.
-func (p *process) exchange(req request, argument, result any) (r reply, err error) {
+// exchange sends a request and reads its reply, and calls enter for each phase that the worker reports on the way.
+// A build has no result. An error means that the worker is gone.
+func (p *process) exchange(req request, argument, result any, enter func(Phase)) (r reply, err error) {
 	if err = p.encoder.Encode(req); err == nil {
 		err = p.encoder.Encode(argument)
 	}
@@ -60,7 +60,11 @@ func (p *process) exchange(req request, argument, result any) (r reply, err erro
 	if err != nil {
 		return r, errUnsent
 	}
-	if err = p.decoder.Decode(&r); err == nil && r.Err == nil && result != nil {
+	for err = p.decoder.Decode(&r); err == nil && r.Next != ""; err = p.decoder.Decode(&r) {
+		enter(r.Next)
+		r = reply{}
+	}
+	if err == nil && r.Err == nil && result != nil {
 		err = p.decoder.Decode(result)
 	}
 	return r, err

@@ -69,6 +69,9 @@ func (p *Pool) run(ctx context.Context, j job) error {
 			j.fresh, j.atLeast = true, slow
 		case kill == KillPreempted, kill == KillContainer && !tried[kill] && !t.lowly:
 			j.atLeast = slow
+		case kill == KillContainer && t.lowly: // It had no second try, so this does not keep it suspect.
+			p.scheduler.leave(t, inconclusive, false)
+			return p.explain(kill)
 		default:
 			p.scheduler.leave(t, overLimit, false)
 			return p.explain(kill)
@@ -112,19 +115,28 @@ func (p *Pool) attempt(ctx context.Context, j job, t *ticket) (r reply, kill Kil
 	spare := context.AfterFunc(limited, w.kill)
 	var err error
 	spent := false
-	step := func(phase Phase, quickFor time.Duration, req request, argument, result any) {
-		defer p.OnPhase(ctx, phase)()
-		defer p.watch(t, quickFor, end)()
-		if r, err = w.exchange(req, argument, result); err == nil {
+	step := func(first Phase, req request, argument, result any) {
+		leave := func() {}
+		defer func() { leave() }()
+		enter := func(phase Phase) {
+			leave()
+			endPhase, stopWatching := p.OnPhase(ctx, phase), p.watch(t, phase, end)
+			leave = func() {
+				stopWatching()
+				endPhase()
+			}
+		}
+		enter(first)
+		if r, err = w.exchange(req, argument, result, enter); err == nil {
 			p.scheduler.note(t, r)
 			spent = spent || r.Spent
 		}
 	}
 	if t.needsBuild {
-		step(Building, quickBuild, request{Module: j.module}, true, nil)
+		step(Building, request{Module: j.module}, true, nil)
 	}
 	if err == nil && r.Err == nil {
-		step(Evaluating, quickEvaluation, request{Task: j.task, Digest: j.digest}, j.argument, j.result)
+		step(Evaluating, request{Task: j.task, Digest: j.digest}, j.argument, j.result)
 	}
 	if alive := spare(); err == nil {
 		r.Spent = spent || !alive

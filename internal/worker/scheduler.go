@@ -115,10 +115,8 @@ func (s *scheduler) enqueue(c claim) (*ticket, error) {
 	t := &ticket{claim: c, since: time.Now(), admitted: make(chan struct{})}
 	t.account = getOrAdd(s.accounts, c.owner)
 	t.standing = getOrAdd(s.standings, maphash.Comparable(s.seed, [2]string{c.owner, c.xr}))
-	if t.standing.class == suspect && time.Since(t.standing.seen) >= suspectFor {
-		*t.standing = standing{}
-	}
-	if t.expect() == suspect && c.xr != "" && s.waitingLike(t) >= maxWaitingSuspects {
+	t.forgive()
+	if t.expect() == suspect && c.xr != "" && t.standing.better == 0 && s.waitingLike(t) >= maxWaitingSuspects {
 		return nil, errSuspectsWait
 	}
 	if t.account.waiting++; t.account.waiting == 1 {
@@ -241,13 +239,13 @@ func (s *scheduler) count(t *ticket, change int) {
 
 // overrun records that a running job is slow, and reports whether it has a slow job's seat. One that was
 // taken for quick gets a seat if there is one, and may ask again.
-func (s *scheduler) overrun(t *ticket) bool {
+func (s *scheduler) overrun(t *ticket, phase Phase) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if t.left {
 		return true
 	}
-	if !t.overran {
+	if !t.overran && (phase != Building || t.xr == "") { // A build is the same for every XR.
 		t.overran = true
 		t.learn(slow)
 	}

@@ -68,7 +68,7 @@ func (r *rig) teach(module, xr string, c class) {
 	r.Helper()
 	t := r.begin(module, xr)
 	if c == slow {
-		r.overrun(t)
+		r.overrun(t, Evaluating)
 	}
 	r.end(t, map[class]outcome{quick: finished, slow: finished, suspect: overLimit}[c])
 }
@@ -108,7 +108,7 @@ func TestAJobThatTurnsOutSlowNeedsASlowSeat(t *testing.T) {
 		fast := r.send("fast", "x")
 		var goOn []bool
 		for _, job := range jobs {
-			if goOn = append(goOn, r.overrun(job)); job.class != slow {
+			if goOn = append(goOn, r.overrun(job, Evaluating)); job.class != slow {
 				r.end(job, inconclusive)
 			}
 		}
@@ -121,9 +121,9 @@ func TestAJobThatTurnsOutSlowNeedsASlowSeat(t *testing.T) {
 func TestAJobWithNoSlowSeatGetsTheNextFreeOne(t *testing.T) {
 	withRig(t, func(r *rig) {
 		a, b, c := r.begin("a", "x"), r.begin("b", "x"), r.begin("c", "x")
-		seated := []bool{r.overrun(a), r.overrun(b), r.overrun(c), r.overrun(c)}
+		seated := []bool{r.overrun(a, Evaluating), r.overrun(b, Evaluating), r.overrun(c, Evaluating), r.overrun(c, Evaluating)}
 		r.end(a, finished)
-		if seated = append(seated, r.overrun(c)); fmt.Sprint(seated) != "[true true false false true]" || r.running != [classes]int{slow: 2} {
+		if seated = append(seated, r.overrun(c, Evaluating)); fmt.Sprint(seated) != "[true true false false true]" || r.running != [classes]int{slow: 2} {
 			t.Errorf("whether each has a seat: %v; then running by class: %v", seated, r.running)
 		}
 	})
@@ -199,12 +199,50 @@ func TestAfterABadXRTheUntriedOnesGoSinglyAndApart(t *testing.T) {
 func TestTheUntriedXRsOfSlowModulesLeaveAWorkerForQuickOnes(t *testing.T) {
 	withRig(t, func(r *rig) {
 		for _, module := range []string{"a", "b"} {
-			r.overrun(r.begin(module, "first"))
+			r.overrun(r.begin(module, "first"), Evaluating)
 		}
 		if n := countRunning([]*ticket{r.send("a", "second"), r.send("b", "second")}); n != 1 {
 			t.Errorf("%d untried jobs run", n)
 		}
 		r.begin("fast", "x")
+	})
+}
+
+func TestASlowBuildDoesNotCountAgainstTheXR(t *testing.T) {
+	withRig(t, func(r *rig) {
+		first := r.begin("m", "first")
+		if !r.overrun(first, Building) || first.class != slow {
+			t.Error("the build has no slow job's seat")
+		}
+		r.end(first, finished)
+		again, next := r.begin("m", "first"), r.send("m", "next")
+		if r.end(again, finished); again.class != quick || !runs(next) || next.needsBuild || next.apart {
+			t.Errorf("the XR is of class %d, and the next one goes apart: %t", again.class, next.apart)
+		}
+	})
+}
+
+func TestAModuleIsNotBlamedForEver(t *testing.T) {
+	withRig(t, func(r *rig) {
+		for i := range blameModuleAfter {
+			r.teach("m", fmt.Sprint("bad", i), suspect)
+		}
+		time.Sleep(suspectFor)
+		for i := range 2 * maxWaitingSuspects {
+			if job := r.send("m", fmt.Sprint("new", i)); job.expect() != untried || job.risky() {
+				t.Errorf("a new XR is of class %d", job.expect())
+			}
+		}
+	})
+}
+
+func TestAMendedXRIsNotRefused(t *testing.T) {
+	withRig(t, func(r *rig) {
+		r.teach("m", "x", suspect)
+		r.teach("m", "x", quick)
+		for range 2 * maxWaitingSuspects {
+			r.send("m", "x")
+		}
 	})
 }
 

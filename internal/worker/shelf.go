@@ -55,14 +55,14 @@ func (s *shelf) get(digest string) *render.Evaluator {
 	return e.program
 }
 
-func (s *shelf) build(m *module.Module) error {
+func (s *shelf) build(m *module.Module, onBuild func() func()) error {
 	s.shareFiles(m)
 	// A build has far more alive than it keeps, and the garbage would be a multiple of that.
 	debug.SetGCPercent(minGCPercent)
 	program, err := render.NewEvaluator(m)
 	e := &shelved{module: m, program: program, used: time.Now()}
 	if err == nil {
-		s.entries = append(s.entries, e)
+		program.OnBuild, s.entries = onBuild, append(s.entries, e)
 	}
 	e.bytes = s.measure(debug.FreeOSMemory)
 	s.expected += e.bytes

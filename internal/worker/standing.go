@@ -49,8 +49,9 @@ type account struct {
 	// slowXRs and suspectXRs count the XRs that have turned so since one last did better.
 	slowXRs, suspectXRs int
 	// doubted says that the last untried XR was not quick.
-	doubted   bool
-	lastQuick time.Time
+	doubted bool
+	// lastBlamed is when an XR last counted against it in one of those ways.
+	lastBlamed, lastQuick time.Time
 }
 
 // hasQuickXRs reports whether the module has XRs that its slow ones could hold up.
@@ -69,6 +70,16 @@ func (t *ticket) expect() class {
 	return max(c, t.atLeast)
 }
 
+// forgive forgets what has counted against a job's XR and module for suspectFor.
+func (t *ticket) forgive() {
+	if t.standing.class == suspect && time.Since(t.standing.seen) >= suspectFor {
+		*t.standing = standing{}
+	}
+	if a := t.account; time.Since(a.lastBlamed) >= suspectFor {
+		a.slowXRs, a.suspectXRs, a.doubted = 0, 0, false
+	}
+}
+
 // learn records the class that a job has shown.
 func (t *ticket) learn(shown class) {
 	s, a := t.standing, t.account
@@ -85,6 +96,9 @@ func (t *ticket) learn(shown class) {
 		}
 		if shown == suspect && s.class != suspect {
 			a.suspectXRs++
+		}
+		if shown > max(s.class, quick) {
+			a.lastBlamed = time.Now()
 		}
 	}
 	if s.better++; shown >= s.class || s.better == improveAfter {

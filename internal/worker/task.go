@@ -85,7 +85,9 @@ type request struct {
 
 // A reply is a worker's answer. A task's result follows, unless there is an error.
 type reply struct {
-	Err *reason.Error
+	// Next says that the job goes on in that phase, and that another reply follows.
+	Next Phase
+	Err  *reason.Error
 	// Built says that the worker now has the module, and Evicted which ones it no longer has.
 	Built   bool
 	Evicted []string

@@ -26,8 +26,12 @@ const (
 // so on Linux the parent watches too.
 
 // watch follows a job's memory and processor time until stop is called, and ends the job if it must.
-func (p *Pool) watch(t *ticket, quickFor time.Duration, end context.CancelCauseFunc) (stop func()) {
+func (p *Pool) watch(t *ticket, phase Phase, end context.CancelCauseFunc) (stop func()) {
 	const interval = 10 * time.Millisecond
+	quickFor := quickEvaluation
+	if phase == Building {
+		quickFor = quickBuild
+	}
 	var stopped atomic.Bool
 	timer := time.AfterFunc(interval, func() {
 		w := t.worker.process.Load()
@@ -38,7 +42,7 @@ func (p *Pool) watch(t *ticket, quickFor time.Duration, end context.CancelCauseF
 				kill = KillMemory
 			case p.mustMakeRoom(w, t.lowly):
 				kill = KillContainer
-			case used > quickFor && !p.scheduler.overrun(t) && used > preemptAfter*quickFor:
+			case used > quickFor && !p.scheduler.overrun(t, phase) && used > preemptAfter*quickFor:
 				kill = KillPreempted
 			default:
 				continue
@@ -54,7 +58,7 @@ func (p *Pool) watch(t *ticket, quickFor time.Duration, end context.CancelCauseF
 }
 
 // mustMakeRoom reports whether w must end to keep all processes within TotalMemory. Idle workers go first,
-// though not for a suspect, and then the largest.
+// though not for a suspect that is the largest itself, and then the largest.
 func (p *Pool) mustMakeRoom(w *process, isSuspect bool) bool {
 	if p.TotalMemory == 0 {
 		return false
@@ -70,7 +74,7 @@ func (p *Pool) mustMakeRoom(w *process, isSuspect bool) bool {
 	if total <= p.TotalMemory/100*85 {
 		return false
 	}
-	if isSuspect {
+	if isSuspect && largest == w {
 		return true
 	}
 	if idle := p.scheduler.takeIdle(0, 0); idle != nil {
