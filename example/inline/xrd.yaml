@@ -48,6 +48,14 @@ spec:
   - name: v1alpha1
     served: true
     referenceable: true
+    additionalPrinterColumns:
+    - name: GRAPH
+      type: string
+      jsonPath: .status.conditions[?(@.type=='GraphReady')].reason
+    - name: GRAPH-MESSAGE
+      type: string
+      jsonPath: .status.conditions[?(@.type=='GraphReady')].message
+      priority: 1
     schema:
       openAPIV3Schema:
         description: A namespace for a team, and then its quota. The XR is cluster-scoped.

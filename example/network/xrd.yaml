@@ -118,6 +118,20 @@ spec:
   - name: v1alpha1
     served: true
     referenceable: true
+    additionalPrinterColumns:
+    - name: REGION
+      type: string
+      jsonPath: .spec.region
+    - name: VPC
+      type: string
+      jsonPath: .status.vpcId
+    - name: GRAPH
+      type: string
+      jsonPath: .status.conditions[?(@.type=='GraphReady')].reason
+    - name: GRAPH-MESSAGE
+      type: string
+      jsonPath: .status.conditions[?(@.type=='GraphReady')].message
+      priority: 1
     schema:
       openAPIV3Schema:
         type: object
@@ -131,17 +145,29 @@ spec:
                 description: The VPC's address range.
                 type: string
                 default: 10.0.0.0/16
+                x-kubernetes-validations:
+                - rule: self == oldSelf
+                  message: cidr is immutable
+                maxLength: 18
                 pattern: ^([0-9]{1,3}\.){3}[0-9]{1,3}/[0-9]{1,2}$
               region:
                 description: The AWS region.
                 type: string
+                x-kubernetes-validations:
+                - rule: self == oldSelf
+                  message: region is immutable
                 pattern: ^[a-z]+(-[a-z]+)+-[0-9]$
               subnets:
                 description: The subnets' address ranges, by the letter of their availability
                   zone.
                 type: object
+                x-kubernetes-validations:
+                - rule: self.all(zone, !(zone in oldSelf) || self[zone] == oldSelf[zone])
+                  message: a subnet's range cannot change; remove the subnet first
+                maxProperties: 6
                 additionalProperties:
                   type: string
+                  maxLength: 18
                   pattern: ^([0-9]{1,3}\.){3}[0-9]{1,3}/[0-9]{1,2}$
           status:
             type: object

@@ -150,6 +150,21 @@ spec:
   - name: v1alpha1
     served: true
     referenceable: true
+    additionalPrinterColumns:
+    - name: URL
+      type: string
+      jsonPath: .status.url
+    - name: IMAGE
+      type: string
+      jsonPath: .spec.image
+      priority: 1
+    - name: GRAPH
+      type: string
+      jsonPath: .status.conditions[?(@.type=='GraphReady')].reason
+    - name: GRAPH-MESSAGE
+      type: string
+      jsonPath: .status.conditions[?(@.type=='GraphReady')].message
+      priority: 1
     schema:
       openAPIV3Schema:
         type: object

@@ -80,6 +80,14 @@ spec:
   - name: v1alpha1
     served: true
     referenceable: true
+    additionalPrinterColumns:
+    - name: GRAPH
+      type: string
+      jsonPath: .status.conditions[?(@.type=='GraphReady')].reason
+    - name: GRAPH-MESSAGE
+      type: string
+      jsonPath: .status.conditions[?(@.type=='GraphReady')].message
+      priority: 1
     schema:
       openAPIV3Schema:
         type: object

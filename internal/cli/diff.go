@@ -6,17 +6,19 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/functioncuegraph/function-cuegraph/internal/diff"
 	"github.com/functioncuegraph/function-cuegraph/internal/offline"
 	"github.com/functioncuegraph/function-cuegraph/internal/source"
+	"github.com/functioncuegraph/function-cuegraph/internal/xrd"
 )
 
 type diffCmd struct {
-	Arguments []string `arg:"" name:"old new xr" help:"The old module, the new one, and files or directories of XRs. With --observed, there is no old module. ${module}"`
-	FailOn    []string `enum:"create,change,replace,delete,unknown" placeholder:"ACTION" help:"Exit with 1 on any of these: create, change, replace, delete, unknown. A replacement counts as a deletion too."`
+	Arguments []string `arg:"" name:"old new xr" help:"The old module, the new one, and any files or directories of XRs. With --observed, there is no old module. ${module}"`
+	FailOn    []string `enum:"create,change,replace,delete,unknown,breaking" placeholder:"ACTION" help:"Exit with 1 on any of these: create, change, replace, delete, unknown, or a breaking change of the API. A replacement counts as a deletion too."`
 	Format    string   `enum:"text,json" default:"text" help:"The format: text or json."`
 	sceneFlags
 	schemaFlags
@@ -24,11 +26,12 @@ type diffCmd struct {
 }
 
 func (*diffCmd) Help() string {
-	return `Shows, field by field, what a new module would create, change and delete for each XR. It compares with an old module, or with --observed with live objects. The values of Secrets are hidden.
+	return `Shows, field by field, what a new module would create, change and delete for each XR. It compares with an old module, or with --observed with live objects. Between two modules it also lists the changes of the API, which needs no XR. The values of Secrets are hidden.
 
 Examples:
 
   function-cuegraph diff oci://registry.example.org/webapp:v1.0.0 ./module xrs/ --fail-on delete
+  function-cuegraph diff oci://registry.example.org/webapp:v1.0.0 ./module --fail-on breaking
   kubectl get deploy,svc -l crossplane.io/composite=shop -o yaml --show-managed-fields |
     function-cuegraph diff --observed - ./module xr.yaml`
 }
@@ -39,8 +42,8 @@ func (c *diffCmd) Run(ctx context.Context, con *console) error {
 	if live {
 		modules = 1
 	}
-	if len(c.Arguments) <= modules {
-		return usagef("diff takes OLD NEW XR..., or --observed FILE NEW XR...; see %s diff --help", program)
+	if err := c.checkArguments(live); err != nil {
+		return err
 	}
 	setting, err := c.read(con)
 	if err != nil {
@@ -66,6 +69,18 @@ func (c *diffCmd) Run(ctx context.Context, con *console) error {
 			return err
 		}
 	}
+	var changes []xrd.Change
+	if !live {
+		changes, err = diff.API(ctx, w.pool, resolved[0].Module, resolved[1].Module, setting.scene.Step)
+		switch {
+		case len(scenes) == 0 && err == nil:
+			return c.report(con, changes, []diff.Result{}, nil)
+		case len(scenes) == 0 || (err != nil && slices.Contains(c.FailOn, breaking)):
+			return err
+		case err != nil: // Its XRD may be written by hand.
+			con.warnf("the APIs are not compared: %s", oneLine(err.Error()))
+		}
+	}
 	schemas, err := c.watch(ctx, w, resolved[modules-1])
 	if err != nil {
 		return err
@@ -81,20 +96,44 @@ func (c *diffCmd) Run(ctx context.Context, con *console) error {
 	if err := cmp.Or(ctx.Err(), err, checkErr); err != nil {
 		return err
 	}
-	return c.report(con, results, findings)
+	return c.report(con, changes, results, findings)
 }
 
-func (c *diffCmd) report(con *console, results []diff.Result, findings []schemaError) error {
-	summary := diff.Summarise(results)
+// breaking is the value of --fail-on that is about the API, and not about resources.
+const breaking = "breaking"
+
+func isAction(failOn string) bool { return failOn != breaking }
+
+// checkArguments also refuses a --fail-on that could find nothing.
+func (c *diffCmd) checkArguments(live bool) error {
+	apiOnly := !live && len(c.Arguments) == 2
+	switch {
+	case len(c.Arguments) < 2 || (apiOnly && slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(c.Arguments[1])))):
+		return usagef("diff takes OLD NEW [XR...], or --observed FILE NEW XR...; see %s diff --help", program)
+	case live && slices.Contains(c.FailOn, breaking):
+		return usagef("--fail-on breaking compares two modules, and with --observed there is no old one")
+	case apiOnly && slices.ContainsFunc(c.FailOn, isAction):
+		return usagef("with no XR, only the APIs are compared, so --fail-on can only be breaking; give diff the XRs too")
+	}
+	return nil
+}
+
+func (c *diffCmd) report(con *console, changes []xrd.Change, results []diff.Result, findings []schemaError) error {
+	summary := diff.Summarise(changes, results)
 	if c.Format == "json" {
 		if err := printJSON(con, struct {
+			API      []xrd.Change  `json:"api,omitzero"`
 			XRs      []diff.Result `json:"xrs"`
 			Summary  diff.Summary  `json:"summary"`
 			Findings []schemaError `json:"findings,omitempty"`
-		}{results, summary, findings}); err != nil {
+		}{changes, results, summary, findings}); err != nil {
 			return err
 		}
+	} else if len(results) == 0 {
+		printChanges(con.stdout, changes)
+		con.stdout.printf("changes of the API: %d, of which %d breaking\n", len(changes), summary.Breaking)
 	} else {
+		printChanges(con.stdout, changes)
 		printDiff(con, results)
 		for _, f := range findings {
 			con.errorf("%s: the new module: %s", oneLine(f.XR), f)
@@ -107,6 +146,9 @@ func (c *diffCmd) report(con *console, results []diff.Result, findings []schemaE
 		if diff.Action(action) == diff.Delete {
 			n += summary.Actions[diff.Replace]
 		}
+		if action == breaking {
+			n = summary.Breaking
+		}
 		if n > 0 {
 			return fmt.Errorf("--fail-on %s has found %d", action, n)
 		}
@@ -114,10 +156,23 @@ func (c *diffCmd) report(con *console, results []diff.Result, findings []schemaE
 	if len(findings)+summary.Errors+summary.Actions[diff.Refuse] > 0 {
 		return errReported
 	}
-	if len(c.FailOn) > 0 && summary.Actions[diff.Unknown] > 0 {
+	if slices.ContainsFunc(c.FailOn, isAction) && summary.Actions[diff.Unknown] > 0 {
 		con.warnf("waiting values hide some of the differences; compare with --observed, or add --fail-on unknown to fail on that too")
 	}
 	return nil
+}
+
+func printChanges(out stream, changes []xrd.Change) {
+	if len(changes) > 0 {
+		out.printf("API\n")
+	}
+	for _, change := range changes {
+		label := out.paint(yellow, "change")
+		if change.Breaking {
+			label = out.paint(red, breaking)
+		}
+		out.printf("  %s %s\n", label, oneLine(change.Path+" "+change.Text))
+	}
 }
 
 func printDiff(con *console, results []diff.Result) {

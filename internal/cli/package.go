@@ -16,7 +16,7 @@ type packageCmd struct {
 }
 
 func (*packageCmd) Help() string {
-	return `Writes a Configuration: the module's XRD, annotated from its ui-schema.yaml, and a Composition pinned to the module's digest or commit. A local module goes inline.
+	return `Writes a Configuration: the module's XRD, annotated from its ui-schema.yaml, and a Composition pinned to the module's digest or commit. It depends on the packages in #API.dependsOn. A local module goes inline.
 
 Example:
 

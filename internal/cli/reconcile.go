@@ -54,6 +54,9 @@ func (c *oneReconcile) reconcileAndCheck(ctx context.Context, con *console, allN
 	for _, warning := range result.Warnings {
 		con.warnf("%s", warning.Message)
 	}
+	if result.Ignored != "" {
+		con.warnf("%s", result.Ignored)
+	}
 	if result.Fatal != nil {
 		return scene, nil, result.Fatal
 	}

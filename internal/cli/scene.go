@@ -12,7 +12,7 @@ import (
 
 // sceneFlags give a command what Crossplane would give the server.
 type sceneFlags struct {
-	Step        string   `placeholder:"FILE" help:"A step's input, or a Composition with one such step, for its input, inputPath, prune and name."`
+	Step        string   `placeholder:"FILE" help:"A step's input, or a Composition with one such step, for its input, inputPath, unknownFields, prune and name."`
 	Observed    []string `placeholder:"FILE" sep:"none" help:"Live composed resources, each with its id in the annotation crossplane.io/composition-resource-name. A file or a directory."`
 	Earlier     []string `placeholder:"FILE" sep:"none" help:"Resources that earlier steps of the pipeline send, in the form of --observed."`
 	Required    []string `placeholder:"FILE" sep:"none" help:"Objects that the module's requirements can find. A file or a directory."`

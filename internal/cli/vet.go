@@ -19,7 +19,7 @@ type vetCmd struct {
 }
 
 func (*vetCmd) Help() string {
-	return `Checks the module's contract and its graph for each XR, or without XRs as far as that can be done. It checks the objects, and the paths that the module reads in them, against their kinds' schemas. It also hints at traps, such as a node that a missing value can drop. A hint is no failure.
+	return `Checks the module's contract and its graph for each XR, or without XRs as far as that can be done. It checks each XR against the module's @cel rules, and the objects, and the paths that the module reads in them, against their kinds' schemas. It also hints at traps, such as a node that a missing value can drop. A hint is no failure.
 
 Examples:
 
@@ -56,7 +56,7 @@ func (c *vetCmd) Run(ctx context.Context, con *console) error {
 		return err
 	}
 
-	report := vet.Check(ctx, w.pool, w.engine, schemas, m, setting.scene.Earlier, scenes)
+	report := vet.Check(ctx, w.pool, w.engine, schemas, m, setting.scene, scenes)
 	if c.Format == "json" {
 		err = printJSON(con, report)
 	} else {

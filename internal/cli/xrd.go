@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -18,7 +17,7 @@ import (
 type xrdCmd struct{ definitionFlags }
 
 func (*xrdCmd) Help() string {
-	return `Prints the XRD for the module's #API, #Input and #Status. What OpenAPI cannot say is left open; the function still enforces it.
+	return `Prints the XRD for the module's #API, #Input and #Status, with the rules of its @cel and @immutable attributes. What OpenAPI cannot say is left open; the function still enforces it.
 
 Examples:
 
@@ -52,7 +51,7 @@ type definitionFlags struct {
 	APIVersion    string   `name:"api-version" placeholder:"VERSION" help:"The version, or GROUP/VERSION, in place of #API.version."`
 	Plural        string   `help:"The kind's plural, in place of #API.plural."`
 	Scope         string   `help:"Namespaced, Cluster or LegacyCluster, in place of #API.scope."`
-	Step          string   `placeholder:"FILE" help:"A step's input, or a Composition with one such step. The XRD follows its inputPath, and does not require what its input gives."`
+	Step          string   `placeholder:"FILE" help:"A step's input, or a Composition with one such step. The XRD follows its inputPath and name, and does not require what its input gives."`
 	UISchema      []string `name:"ui-schema" placeholder:"FILE" sep:"none" help:"A UI schema to annotate the XRD with. Of several, the last is the most specific."`
 	AnnotationKey string   `placeholder:"KEY" default:"stacks.crossplane.io/ui-spec" help:"The annotation for UI schemas (${default})."`
 	runtimeFlags
@@ -100,10 +99,7 @@ func (f *definitionFlags) define(ctx context.Context, w *workbench) (d definedMo
 	if s.scene.Step, err = w.con.readStep(f.Step); err != nil {
 		return d, err
 	}
-	d.step, options.Input = s.scene.Step, s.scene.Step.Get("spec", "input").Object()
-	if options.InputPath, err = object.ParsePath(cmp.Or(d.step.Get("spec", "inputPath").Text(), "spec")); err != nil {
-		return d, fmt.Errorf("%s: spec.inputPath: %w", displayName(f.Step), err)
-	}
+	d.step, options.Step = s.scene.Step, s.scene.Step
 
 	if d.ref, err = w.parseModule(f.Module); err != nil {
 		return d, err

@@ -1,6 +1,10 @@
 package diff
 
-import "fmt"
+import (
+	"fmt"
+
+	"github.com/functioncuegraph/function-cuegraph/internal/xrd"
+)
 
 // A Summary counts the differences of all XRs.
 type Summary struct {
@@ -8,11 +12,18 @@ type Summary struct {
 	Actions map[Action]int `json:"actions"`
 	// Errors counts the XRs that could not be compared.
 	Errors int `json:"errors"`
+	// Breaking counts the changes of the API that can strand a stored XR.
+	Breaking int `json:"breaking"`
 }
 
-// Summarise counts the differences in results.
-func Summarise(results []Result) Summary {
+// Summarise counts the changes of the API and the differences in results.
+func Summarise(changes []xrd.Change, results []Result) Summary {
 	s := Summary{Actions: map[Action]int{Create: 0, Change: 0, Delete: 0, Replace: 0, Keep: 0, Unknown: 0, Refuse: 0}}
+	for _, change := range changes {
+		if change.Breaking {
+			s.Breaking++
+		}
+	}
 	for _, r := range results {
 		for _, resource := range r.Resources {
 			s.Actions[resource.Action]++
@@ -30,7 +41,7 @@ func (s Summary) String() string {
 	for _, rare := range []struct {
 		count int
 		what  string
-	}{{s.Actions[Replace], "to replace"}, {s.Actions[Unknown], "unknown"}, {s.Actions[Refuse], "refused"}, {s.Errors, "of the XRs not compared"}} {
+	}{{s.Actions[Replace], "to replace"}, {s.Actions[Unknown], "unknown"}, {s.Actions[Refuse], "refused"}, {s.Errors, "of the XRs not compared"}, {s.Breaking, "breaking"}} {
 		if rare.count > 0 {
 			text += fmt.Sprintf(", %d %s", rare.count, rare.what)
 		}

@@ -46,6 +46,8 @@ type Result struct {
 
 	// Plan is the account of the graph's nodes, if there is one. Its texts are not redacted.
 	Plan *graph.Plan
+	// Ignored is a sentence that names the fields of the XR that the module was not given, if there are any.
+	Ignored string
 	// Values are what the module was evaluated with to give the plan's graph.
 	Values render.Values
 	// Redact removes the secrets that the module was given from a text.
@@ -82,7 +84,8 @@ func (c *call) reportPlan(g *graph.Graph, plan *graph.Plan) {
 	c.fence(plan)
 	c.publish(g.ConnectionDetails)
 
-	c.setCondition(graph.GraphRendered, "True", reason.Rendered, c.describeIgnored())
+	r.Ignored = c.describeIgnored()
+	c.setCondition(graph.GraphRendered, "True", reason.Rendered, r.Ignored)
 	status := "False"
 	if plan.Reason == reason.Ready {
 		status = "True"

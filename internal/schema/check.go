@@ -37,6 +37,8 @@ type Problem struct {
 	Path object.Path
 	// Text continues a sentence that the path begins. It quotes no value of a sensitive draft.
 	Text string
+	// Rule is the message of the CEL rule that the object breaks, if that is the problem.
+	Rule string
 }
 
 // An inspection is the state of one call of Check.

@@ -178,7 +178,7 @@ func (c *inspection) broken(r *rule, err *field.Error, value any, self object.Pa
 		}
 	}
 	message = strings.Join(strings.Fields(message), " ")
-	p := Problem{Path: slices.Concat(self, locate(value, err.Field)), Text: "breaks a rule of " + c.Name + ": " + message}
+	p := Problem{Path: slices.Concat(self, locate(value, err.Field)), Text: "breaks a rule of " + c.Name + ": " + message, Rule: message}
 	// This is how providers ask for a parameter.
 	for _, read := range r.reads {
 		if path := slices.Concat(self, read.path); read.presence && message == path.String()+" is a required parameter" {

@@ -54,7 +54,7 @@ func TestExamplesDrawNoHints(t *testing.T) {
 				t.Fatal(err)
 			}
 			for _, scenes := range [][]offline.Scene{nil, {{XR: xrs[0]}}} {
-				r := Check(t.Context(), pool, &engine.Engine{Renderer: pool}, nil, m, nil, scenes)
+				r := Check(t.Context(), pool, &engine.Engine{Renderer: pool}, nil, m, offline.Scene{}, scenes)
 				if len(r.Errors)+len(r.Hints) > 0 || len(r.Passed) != len(scenes) {
 					t.Errorf("with %d XRs: %+v", len(scenes), *r)
 				}

@@ -22,6 +22,7 @@ import (
 	"github.com/functioncuegraph/function-cuegraph/internal/reason"
 	"github.com/functioncuegraph/function-cuegraph/internal/source"
 	"github.com/functioncuegraph/function-cuegraph/internal/worker"
+	"github.com/functioncuegraph/function-cuegraph/internal/xrd"
 )
 
 // A Report is all that vet has found.
@@ -35,6 +36,7 @@ type Report struct {
 	Unchecked []string `json:"unchecked,omitempty"`
 
 	schemas *conform.Checker
+	rules   *xrd.Rules
 }
 
 // A Finding is an error or a warning, of the module or for one XR.
@@ -57,11 +59,11 @@ type Hint struct {
 	Remedy  string `json:"remedy"`
 }
 
-// Check vets a module for each scene's XR, or with no scenes by itself. earlier is what the steps
-// before it send. e must render with pool. schemas may be nil.
-func Check(ctx context.Context, pool *worker.Pool, e *engine.Engine, schemas *conform.Checker, m source.Resolved, earlier graph.Resources, scenes []offline.Scene) *Report {
+// Check vets a module for each scene's XR, or with no scenes by itself. setting has the step's input
+// and what the steps before it send. e must render with pool. schemas may be nil.
+func Check(ctx context.Context, pool *worker.Pool, e *engine.Engine, schemas *conform.Checker, m source.Resolved, setting offline.Scene, scenes []offline.Scene) *Report {
 	r := &Report{Errors: []Finding{}, Warnings: []Finding{}, Hints: []Hint{}, Passed: []string{}, schemas: schemas}
-	s, err := surveyTask.Run(ctx, pool, m.Module, surveyOptions{Outline: len(scenes) == 0, Earlier: slices.Collect(maps.Keys(earlier))})
+	s, err := surveyTask.Run(ctx, pool, m.Module, surveyOptions{Outline: len(scenes) == 0, Earlier: slices.Collect(maps.Keys(setting.Earlier))})
 	if err != nil {
 		r.fail("", err)
 		return r
@@ -71,12 +73,15 @@ func Check(ctx context.Context, pool *worker.Pool, e *engine.Engine, schemas *co
 		r.Warnings = append(r.Warnings, Finding{Reason: reason.ModuleInvalid, Message: warning})
 	}
 
+	if r.rules, err = xrd.LoadRules(ctx, pool, m.Module, setting.Step); err != nil {
+		r.fail("", err)
+	}
 	if len(scenes) == 0 {
-		r.checkOutline(ctx, s, earlier)
+		r.checkOutline(ctx, s, setting.Earlier)
 	}
 	for _, scene := range scenes {
 		scene.AllNodes = true
-		r.checkResult(ctx, s, scene.XR.Identity(), offline.Reconcile(ctx, e, m, scene))
+		r.checkResult(ctx, s, scene.XR, offline.Reconcile(ctx, e, m, scene))
 	}
 	r.Unchecked = schemas.Unchecked()
 
@@ -144,7 +149,14 @@ func (r *Report) checkOutline(ctx context.Context, s survey, earlier graph.Resou
 	}
 }
 
-func (r *Report) checkResult(ctx context.Context, s survey, xr object.Identity, result *engine.Result) {
+func (r *Report) checkResult(ctx context.Context, s survey, whole object.Object, result *engine.Result) {
+	xr, broken := whole.Identity(), r.rules.Check(ctx, whole)
+	if broken != nil {
+		r.fail(xr.String(), broken)
+	}
+	if result.Ignored != "" {
+		r.Warnings = append(r.Warnings, Finding{XR: xr.String(), Reason: reason.InputInvalid, Message: result.Ignored})
+	}
 	if s.Group != "" && s.Kind != "" && (xr.Group() != s.Group || xr.Kind != s.Kind) {
 		r.Warnings = append(r.Warnings, Finding{XR: xr.String(), Reason: reason.InputInvalid,
 			Message: fmt.Sprintf("the XR is a %s of %s, but the module's #API declares a %s of %s", xr.Kind, xr.APIVersion, s.Kind, s.Group)})
@@ -158,7 +170,7 @@ func (r *Report) checkResult(ctx context.Context, s survey, xr object.Identity, 
 		r.fail(xr.String(), result.Fatal)
 		return
 	}
-	if findings, err := r.schemas.ResultAndPaths(ctx, result); r.conforms(xr.String(), findings, err) {
+	if findings, err := r.schemas.ResultAndPaths(ctx, result); r.conforms(xr.String(), findings, err) && broken == nil {
 		r.Passed = append(r.Passed, xr.String())
 	}
 	if xr.Namespace == "" && !s.Namespaced {

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"cuelang.org/go/mod/module"
-	"k8s.io/apimachinery/pkg/util/validation"
 	"oras.land/oras-go/v2/registry"
 )
 
@@ -23,7 +22,7 @@ type Function struct {
 func ParseFunction(text string) (Function, error) {
 	const example = "such as registry.example.org/function-cuegraph:v0.1.0"
 	ref, err := registry.ParseReference(text)
-	if err != nil || (!strings.ContainsAny(ref.Registry, ".:") && ref.Registry != "localhost") {
+	if err != nil || !isHost(ref.Registry) {
 		return Function{}, errors.New("Crossplane needs a registry, a repository and a version, " + example) //nolint:staticcheck // A name.
 	}
 	f := Function{Repository: ref.Registry + "/" + ref.Repository, Version: ref.Reference, Name: installedName(ref.Repository)}
@@ -38,16 +37,4 @@ func ParseFunction(text string) (Function, error) {
 	return f, nil
 }
 
-// installedName is the name that Crossplane gives a dependency which it installs itself.
-func installedName(repository string) string {
-	name := repository[:min(len(repository), validation.DNS1123LabelMaxLength)]
-	return strings.Trim(strings.NewReplacer(".", "-", "/", "-", "_", "").Replace(name), "-")
-}
-
-// CheckName says why Kubernetes would refuse an object's name.
-func CheckName(name string) error {
-	if len(validation.IsDNS1123Subdomain(name)) > 0 {
-		return fmt.Errorf("%.80q is not a name of lower-case letters, digits, '-' and '.'", name)
-	}
-	return nil
-}
+func isHost(text string) bool { return strings.ContainsAny(text, ".:") || text == "localhost" }

@@ -8,12 +8,15 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"strings"
 
 	"go.yaml.in/yaml/v2"
 
 	"github.com/functioncuegraph/function-cuegraph/input/v1beta1"
 	"github.com/functioncuegraph/function-cuegraph/internal/object"
+	"github.com/functioncuegraph/function-cuegraph/internal/reason"
 	"github.com/functioncuegraph/function-cuegraph/internal/source"
+	"github.com/functioncuegraph/function-cuegraph/internal/source/oci"
 	"github.com/functioncuegraph/function-cuegraph/internal/worker"
 	"github.com/functioncuegraph/function-cuegraph/internal/xrd"
 )
@@ -41,7 +44,11 @@ type CueRef struct {
 // Pin returns a reference to the very content that ref was resolved to.
 func Pin(ctx context.Context, pool *worker.Pool, ref source.Ref, resolved source.Resolved) (CueRef, error) {
 	switch ref.Type {
-	case source.OCI, source.Git:
+	case source.OCI:
+		pinned, err := oci.ParseRef(ref.Ref)
+		pinned.Digest = resolved.Revision // The digest decides, and the tag tells a reader the version.
+		return CueRef{Type: ref.Type, Ref: pinned.String(), Path: ref.Path}, err
+	case source.Git:
 		return CueRef{Type: ref.Type, Ref: resolved.Pinned, Path: ref.Path}, nil
 	case source.Embedded:
 		return CueRef{Type: ref.Type, Ref: ref.Ref}, nil
@@ -53,7 +60,11 @@ func Pin(ctx context.Context, pool *worker.Pool, ref source.Ref, resolved source
 
 // Write writes the package's files to dir, and returns their paths.
 func (c Configuration) Write(dir string) ([]string, error) {
-	meta, err := yaml.Marshal(c.meta())
+	dependencies, err := c.dependencies()
+	if err != nil {
+		return nil, err
+	}
+	meta, err := yaml.Marshal(c.meta(dependencies))
 	if err != nil {
 		return nil, err
 	}
@@ -64,7 +75,21 @@ func (c Configuration) Write(dir string) ([]string, error) {
 	return write(dir, []file{{"crossplane.yaml", meta}, {"xrd.yaml", c.XRD}, {"composition.yaml", withBlocks(composition)}})
 }
 
-func (c Configuration) meta() yaml.MapSlice {
+func (c Configuration) dependencies() ([]yaml.MapSlice, error) {
+	dependency := func(kind, repository, version string) yaml.MapSlice {
+		return yaml.MapSlice{{Key: "apiVersion", Value: "pkg.crossplane.io/v1"}, {Key: "kind", Value: kind}, {Key: "package", Value: repository}, {Key: "version", Value: version}}
+	}
+	all := []yaml.MapSlice{dependency("Function", c.Function.Repository, c.Function.Version)}
+	for _, d := range c.API.Dependencies {
+		if host, _, ok := strings.Cut(d.Package, "/"); !ok || !isHost(host) {
+			return nil, reason.Errorf(reason.ModuleInvalid, "%s: #API.dependsOn has %.80q, but Crossplane needs a package's registry too, such as xpkg.crossplane.io", d.Place, d.Package)
+		}
+		all = append(all, dependency(strings.ToUpper(d.Type[:1])+d.Type[1:], d.Package, d.Version))
+	}
+	return all, nil
+}
+
+func (c Configuration) meta(dependencies []yaml.MapSlice) yaml.MapSlice {
 	return yaml.MapSlice{
 		{Key: "apiVersion", Value: "meta.pkg.crossplane.io/v1"},
 		{Key: "kind", Value: "Configuration"},
@@ -76,12 +101,7 @@ func (c Configuration) meta() yaml.MapSlice {
 		}},
 		{Key: "spec", Value: yaml.MapSlice{
 			{Key: "crossplane", Value: map[string]string{"version": ">=v2.0.0-0"}},
-			{Key: "dependsOn", Value: []yaml.MapSlice{{
-				{Key: "apiVersion", Value: "pkg.crossplane.io/v1"},
-				{Key: "kind", Value: "Function"},
-				{Key: "package", Value: c.Function.Repository},
-				{Key: "version", Value: c.Function.Version},
-			}}},
+			{Key: "dependsOn", Value: dependencies},
 		}},
 	}
 }
@@ -94,7 +114,8 @@ func (c Configuration) composition() yaml.MapSlice {
 	if secret := c.Step.Get("spec", "cueRef", "pullSecretRef"); secret.Exists() {
 		cueRef = append(cueRef, yaml.MapItem{Key: "pullSecretRef", Value: secret.Any()})
 	}
-	spec := yaml.MapSlice{{Key: "cueRef", Value: cueRef}}
+	// The API server defaults a newer XRD's fields into the XRs that still run this Composition.
+	spec := yaml.MapSlice{{Key: "cueRef", Value: cueRef}, {Key: "unknownFields", Value: cmp.Or(c.Step.Get("spec", "unknownFields").Text(), "Ignore")}}
 	for _, name := range []string{"inputPath", "input", "prune", "name"} {
 		if v := c.Step.Get("spec", name); v.Exists() {
 			spec = append(spec, yaml.MapItem{Key: name, Value: v.Any()})
@@ -104,7 +125,7 @@ func (c Configuration) composition() yaml.MapSlice {
 	return yaml.MapSlice{
 		{Key: "apiVersion", Value: "apiextensions.crossplane.io/v1"},
 		{Key: "kind", Value: "Composition"},
-		{Key: "metadata", Value: map[string]string{"name": c.API.Name()}},
+		{Key: "metadata", Value: map[string]string{"name": shortened(c.API.Name())}},
 		{Key: "spec", Value: yaml.MapSlice{
 			{Key: "compositeTypeRef", Value: map[string]string{"apiVersion": c.API.APIVersion(), "kind": c.API.Kind}},
 			{Key: "mode", Value: "Pipeline"},

@@ -20,8 +20,22 @@ const (
 	LegacyCluster = "LegacyCluster"
 )
 
-// An API names the kind that an XRD defines.
-type API struct{ Group, Kind, Version, Plural, Scope string }
+// An API is a module's #API: the kind that an XRD defines.
+type API struct {
+	Group, Kind, Version, Plural, Scope, ClaimKind string
+	ShortNames, Categories, OlderVersions          []string
+	Columns                                        []Column
+	Dependencies                                   []Dependency
+}
+
+// versions are all that are served, the present one first.
+func (a API) versions() []string { return append([]string{a.Version}, a.OlderVersions...) }
+
+// named makes up the names that a lacks.
+func (a API) named() API {
+	a.Group, a.Kind, a.Version = cmp.Or(a.Group, "example.org"), cmp.Or(a.Kind, "XR"), cmp.Or(a.Version, "v0")
+	return a
+}
 
 // Name is the XRD's.
 func (a API) Name() string { return a.Plural + "." + a.Group }
@@ -44,6 +58,19 @@ func (a API) Check() error {
 	check("plural", a.Plural, label(a.Plural), "in lower case and begin with a letter, such as webservices")
 	check("scope", a.Scope, scopeOf(a.Scope) != "", "Namespaced, Cluster or LegacyCluster")
 	check("XRD's name", a.Name(), len(a.Name()) <= validation.DNS1123SubdomainMaxLength, "at most 253 characters long")
+	for _, name := range a.ShortNames {
+		check("short name", name, label(name), "in lower case and begin with a letter, such as ws")
+	}
+	for _, name := range a.Categories {
+		check("category", name, label(name), "in lower case and begin with a letter, such as platform")
+	}
+	for i, version := range a.OlderVersions {
+		check("older version", version, label(version), "in lower case and begin with a letter, such as v1alpha1")
+		check("older version", version, !slices.Contains(a.versions()[:i+1], version), "named once, and not be the version")
+	}
+	check("claimKind", a.ClaimKind, label(strings.ToLower(a.ClaimKind)+"list"), "a letter and then up to 58 letters or digits, such as WebServiceClaim")
+	check("claimKind", a.ClaimKind, !strings.EqualFold(a.ClaimKind, a.Kind) && plural(a.ClaimKind) != a.Plural, "another than the kind, with another plural")
+	check("claimKind", a.ClaimKind, scopeOf(a.Scope) == LegacyCluster, "left out unless the scope is LegacyCluster")
 	if len(problems) > 0 {
 		return fmt.Errorf("%s", strings.Join(problems, "; "))
 	}
@@ -58,49 +85,80 @@ func scopeOf(text string) string {
 	return ""
 }
 
-// readAPI completes the given names from the module's #API.
-func readAPI(root cue.Value, given API) (API, error) {
+// readAPI completes the names that o gives from the module's #API.
+func readAPI(root cue.Value, o Options) (API, error) {
 	v := root.LookupPath(cue.MakePath(cue.Def("#API")))
-	invalid := func(at cue.Value, format string, args ...any) error {
-		return reason.Errorf(reason.ModuleInvalid, "%s: %s", render.Place(at.Pos()), fmt.Sprintf(format, args...))
-	}
-	var own API
-	if v.Exists() {
-		fields, err := v.Fields()
-		if err != nil {
-			return API{}, invalid(v, "#API must be a struct with group, kind and version: %v", err)
-		}
-		targets := map[string]*string{"group": &own.Group, "kind": &own.Kind, "version": &own.Version, "plural": &own.Plural, "scope": &own.Scope}
-		for fields.Next() {
-			if fields.Selector().Unquoted() == "dependsOn" {
-				continue
-			}
-			target, known := targets[fields.Selector().Unquoted()]
-			if !known {
-				return API{}, invalid(fields.Value(), "#API has the unknown field %s; its fields are group, kind, version, plural, scope and dependsOn", fields.Selector())
-			}
-			if *target, err = fields.Value().String(); err != nil {
-				return API{}, invalid(fields.Value(), "#API.%s must be one string", fields.Selector())
-			}
-		}
-	}
-	if _, err := ReadDependencies(root); err != nil {
+	a, err := ownAPI(v)
+	if err != nil {
 		return API{}, err
 	}
-	if given.Kind != "" && given.Kind != own.Kind {
-		own.Plural = "" // It is another kind's.
+	if a.Dependencies, err = ReadDependencies(root); err != nil {
+		return API{}, err
 	}
+	given := o.API
+	if given.Kind != "" && given.Kind != a.Kind {
+		a.Plural = "" // It is another kind's.
+		if a.Kind != "" {
+			a.ShortNames, a.ClaimKind = nil, ""
+		}
+	}
+	a.OlderVersions = slices.DeleteFunc(a.OlderVersions, func(version string) bool { return given.Version != "" && version == given.Version })
 
-	a := API{Group: cmp.Or(given.Group, own.Group), Kind: cmp.Or(given.Kind, own.Kind), Version: cmp.Or(given.Version, own.Version), Scope: cmp.Or(given.Scope, own.Scope, Namespaced)}
-	if a.Group == "" || a.Kind == "" || a.Version == "" {
+	a.Group, a.Kind, a.Version = cmp.Or(given.Group, a.Group), cmp.Or(given.Kind, a.Kind), cmp.Or(given.Version, a.Version)
+	if !o.Unnamed && (a.Group == "" || a.Kind == "" || a.Version == "") {
 		return API{}, reason.Errorf(reason.InputInvalid,
 			`an XRD needs a group, a kind and a version. Add #API: {group: "platform.example.org", kind: "App", version: "v1alpha1"} to the module, or pass --group, --kind and --api-version`)
 	}
-	a.Plural = cmp.Or(given.Plural, own.Plural, plural(a.Kind))
+	a.Plural, a.Scope = cmp.Or(given.Plural, a.Plural, plural(a.Kind)), cmp.Or(given.Scope, a.Scope, Namespaced)
 	if err := a.Check(); err != nil {
-		return API{}, invalid(v, "in #API, %v", err)
+		return API{}, invalidAPI(v, "in #API, %v", err)
 	}
 	a.Scope = scopeOf(a.Scope)
+	return a, nil
+}
+
+func invalidAPI(at cue.Value, format string, args ...any) error {
+	return reason.Errorf(reason.ModuleInvalid, "%s: %s", render.Place(at.Pos()), fmt.Sprintf(format, args...))
+}
+
+// ownAPI reads #API, which may not exist, but for its dependsOn.
+func ownAPI(v cue.Value) (a API, err error) {
+	if !v.Exists() {
+		return a, nil
+	}
+	fields, err := v.Fields()
+	if err != nil {
+		return a, invalidAPI(v, "#API must be a struct with group, kind and version: %v", err)
+	}
+	texts := map[string]*string{"group": &a.Group, "kind": &a.Kind, "version": &a.Version, "plural": &a.Plural, "scope": &a.Scope, "claimKind": &a.ClaimKind}
+	lists := map[string]*[]string{"shortNames": &a.ShortNames, "categories": &a.Categories, "olderVersions": &a.OlderVersions}
+	for fields.Next() {
+		switch name, value := fields.Selector().Unquoted(), fields.Value(); {
+		case texts[name] != nil:
+			if *texts[name], err = value.String(); err != nil {
+				return a, invalidAPI(value, "#API.%s must be one string", name)
+			}
+		case lists[name] != nil:
+			if err := value.Decode(lists[name]); err != nil || slices.Contains(*lists[name], "") {
+				return a, invalidAPI(value, "#API.%s must be a list of names", name)
+			}
+		case name == "printerColumns":
+			entries, err := value.List()
+			if err != nil {
+				return a, invalidAPI(value, "#API.printerColumns must be a list")
+			}
+			for entries.Next() {
+				column, err := readColumn(entries.Value())
+				if err != nil {
+					return a, invalidAPI(entries.Value(), "#API.printerColumns[%d] %v", len(a.Columns), err)
+				}
+				a.Columns = append(a.Columns, column)
+			}
+		case name != "dependsOn":
+			return a, invalidAPI(value,
+				"#API has the unknown field %s; its fields are group, kind, version, plural, scope, shortNames, categories, claimKind, olderVersions, printerColumns and dependsOn", fields.Selector())
+		}
+	}
 	return a, nil
 }
 

@@ -10,6 +10,7 @@ import (
 
 // both returns the shape of a & b.
 func both(a, b *shape) *shape {
+	a, b = a.filledBy(b), b.filledBy(a)
 	s := &shape{
 		kinds:    a.kinds & b.kinds,
 		doc:      cmp.Or(a.doc, b.doc),
@@ -22,11 +23,13 @@ func both(a, b *shape) *shape {
 		rest:     slices.Concat(a.rest, b.rest),
 		closed:   a.closed || b.closed,
 		ellipsis: a.ellipsis || b.ellipsis,
+		rules:    bothRules(a.rules, b.rules),
 		from:     slices.Concat(a.from, b.from),
 		marked:   a.marked || b.marked,
 		derived:  a.derived || b.derived,
 		opaque:   a.opaque || b.opaque,
 	}
+	s.parameters, s.reads, s.equals = union(a.parameters, b.parameters), union(a.reads, b.reads), union(a.equals, b.equals)
 	if a.enum == nil {
 		s.enum = b.enum
 	} else if b.enum != nil {
@@ -66,7 +69,7 @@ func (f field) certain() *shape {
 		return f.shape
 	}
 	s := unknown()
-	s.doc = f.doc
+	s.doc, s.rules = f.doc, f.rulesBeside(s)
 	return s
 }
 
@@ -88,6 +91,8 @@ func (f field) under(other *shape) field {
 // either returns the shape of a | b.
 func either(a, b *shape) *shape {
 	s := &shape{kinds: a.kinds | b.kinds, doc: cmp.Or(a.doc, b.doc), marked: a.marked || b.marked, derived: a.derived || b.derived}
+	s.rules, s.preferred = bothRules(a.rulesBeside(b), b.rulesBeside(a)), a.preferred && b.preferred
+	s.parameters, s.reads = uncertain(slices.Concat(a.parameters, b.parameters)), union(a.reads, b.reads)
 	// What is said of one kind only has to hold for the sides that have that kind.
 	sides := func(kind cue.Kind) (*shape, *shape) {
 		switch {
@@ -123,6 +128,39 @@ func either(a, b *shape) *shape {
 		s.joinStructs(x, y)
 	}
 	return s
+}
+
+// asPreferred returns s as a default.
+func (s *shape) asPreferred() *shape {
+	if s == nil {
+		return nil
+	}
+	copied := *s
+	copied.preferred, copied.items, copied.fields = true, s.items.asPreferred(), slices.Clone(s.fields)
+	for i, f := range s.fields {
+		copied.fields[i].shape = f.asPreferred()
+	}
+	return &copied
+}
+
+// requireInItems returns joined, the shape of plain | *given, in which the items of a list need what they
+// do in plain. CUE would complete an item from the default's, but only in a list that is the default anyway.
+func requireInItems(joined, plain, given *shape, inList bool) *shape {
+	if joined == nil || plain == nil || given == nil {
+		return joined
+	}
+	s := *joined
+	s.items, s.fields = requireInItems(joined.items, plain.items, given.items, true), slices.Clone(joined.fields)
+	for i, f := range s.fields {
+		declared, isDeclared := plain.field(f.name)
+		if g, ok := given.field(f.name); ok && isDeclared {
+			s.fields[i].shape = requireInItems(f.shape, declared.shape, g.shape, inList)
+			if inList && declared.needed() && !g.partial && !f.partial {
+				s.fields[i].presence, s.fields[i].derived = required, false
+			}
+		}
+	}
+	return &s
 }
 
 // eitherItem is either, but keeps the defaults beneath an item when there is nothing to join it with.

@@ -20,6 +20,11 @@ func (w *walker) unevaluated(literal ast.Node) *shape {
 			s = both(s, w.possible(decl, maxDepth))
 		} else if c, ok := decl.(*ast.Comprehension); ok {
 			s = both(s, w.unevaluated(c.Value))
+			for _, inner := range resolve.Declarations(c.Value) {
+				if a, ok := inner.(*ast.Attribute); ok {
+					s = both(s, w.possible(a, 1))
+				}
+			}
 		}
 	}
 	return s
@@ -59,10 +64,15 @@ func (w *walker) possible(n ast.Node, depth int) *shape {
 			defer func() { w.entered = w.entered[:len(w.entered)-1] }()
 			for _, value := range slices.Concat(d.Values, d.Nested) {
 				parts = append(parts, value)
+				if f, ok := w.parents[value].(*ast.Field); ok {
+					s.rules = bothRules(s.rules, w.rulesAmong(f.Attrs, true))
+				}
 			}
 			depth = min(depth, 3) // It is opaque anyway, and may be a large definition.
 		}
-	case *ast.LetClause, *ast.Attribute, *ast.CommentGroup, *ast.Package, *ast.ImportDecl, *ast.BottomLit:
+	case *ast.Attribute:
+		s.rules = w.rulesAmong([]*ast.Attribute{n}, true)
+	case *ast.LetClause, *ast.CommentGroup, *ast.Package, *ast.ImportDecl, *ast.BottomLit:
 	default:
 		s.opaque = true
 	}
@@ -77,11 +87,20 @@ func (w *walker) possibleField(f *ast.Field, depth int) *shape {
 	switch {
 	case err != nil:
 		return &shape{kinds: cue.TopKind, opaque: true}
-	case isIdent && (name[0] == '#' || name[0] == '_'):
-		return anything()
+	case isIdent && isParameter(name):
+		w.shareWith(f.Value)
+		return &shape{kinds: cue.TopKind, parameters: []*parameter{{name: name}}}
 	}
+	w.shareWith(f.Value)
 	child := w.possible(f.Value, depth-1)
-	child.derived = true
+	child.derived, child.rules = true, bothRules(child.rules, w.rulesAmong(f.Attrs, true))
 	child.doc = describe(slices.DeleteFunc(slices.Clone(ast.Comments(f)), func(c *ast.CommentGroup) bool { return !c.Doc }))
 	return &shape{kinds: cue.TopKind, fields: []field{{name: name, shape: child}}}
+}
+
+// shareWith notes that a value which may apply is a plain reference to a field, and so is unified with it.
+func (w *walker) shareWith(value ast.Expr) {
+	for _, pos := range w.declarationOf(value) {
+		w.shared[pos] = true
+	}
 }

@@ -1,16 +1,18 @@
 package xrd
 
 import (
+	"encoding/json"
 	"flag"
 	"fmt"
 	"math/rand/v2"
+	"regexp"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 )
 
-var seeds = flag.Uint64("seeds", 150, "how many random schemas the property test tries")
+var seeds = flag.Uint64("seeds", 180, "how many random schemas the property test tries")
 
 // A sample is a CUE schema, and a source of values that it is likely to accept.
 type sample struct {
@@ -63,7 +65,7 @@ func (g generator) schema(depth int) sample {
 		return g.leaf()
 	}
 	a := g.schema(depth - 1)
-	switch g.IntN(9) {
+	switch g.IntN(12) {
 	case 0:
 		b := g.schema(depth - 1)
 		return sample{fmt.Sprintf("(%s) %s (%s)", a.cue, pick(g, "|", "|", "&"), b.cue), func() any { return pick(g, a, b).value() }}
@@ -83,8 +85,43 @@ func (g generator) schema(depth int) sample {
 		x, y := g.structure(depth-1), g.structure(depth-1)
 		form := pick(g, "%s | %s", "*%s | %s", "%s & %s", "{%s, %s}", "{c: int | *1, %s | %s}", "{%s, if n > 1 %s}", `{%s, if tier == "small" %s}`)
 		return sample{fmt.Sprintf(form, x.cue, y.cue), func() any { return pick(g, x, y).value() }}
+	case 6, 7:
+		return g.filled(a)
+	case 8:
+		items := func() any { return []any{a.value(), a.value()}[:g.IntN(3)] }
+		given, _ := json.Marshal(items())
+		return sample{fmt.Sprintf(pick(g, "*%s | [...(%s)]", "[...(%[2]s)] | *%[1]s"), given, a.cue), items}
 	}
 	return a
+}
+
+// filled returns a struct that reads a parameter, which another conjunct fills in.
+func (g generator) filled(a sample) sample {
+	constant, _ := json.Marshal(a.value())
+	name, filler := pick(g, "#P", "#P", "#P", "_p"), pick(g, a.cue, string(constant), "n", "tier")
+	declared := pick(g, a.cue, a.cue, "_")
+	if filler == "n" || filler == "tier" {
+		a = g.of(pick(g, "_", "int | string", `*2 | int | string`, `*"big" | int | string`), 1, 2, "small", "big")
+		declared = a.cue
+	}
+	reader := pick(g,
+		sample{"a: %s", a.value},
+		sample{"a?: %s", a.value},
+		sample{"a: null | %s", a.value},
+		sample{"a: [...%s]", func() any { return []any{a.value()} }},
+		sample{"a: b: %s", func() any { return map[string]any{"b": a.value()} }})
+	template := fmt.Sprintf("{%s%s: %s, %s}", name, pick(g, "", "!"), declared, fmt.Sprintf(reader.cue, name))
+	form := pick(g, "%s & {%s: %s}", "{%s, %s: %s}", "%s & {if n > 1 {%s: %s}}")
+	return sample{fmt.Sprintf(form, template, name, filler), func() any { return pick(g, map[string]any{}, map[string]any{"a": reader.value()}) }}
+}
+
+var missingInItem = regexp.MustCompile(`\[\d+\]\S* in body is required`)
+
+// completedFromDefault reports whether the schema refuses a list only for what CUE adds to it from the
+// list's default, which is stricter on purpose.
+func completedFromDefault(schema string, refusal error) bool {
+	text := refusal.Error()
+	return strings.Contains(schema, "*[") && len(missingInItem.FindAllString(text, -1)) == strings.Count(text, " in body ") && missingInItem.MatchString(text)
 }
 
 func (g generator) structure(depth int) sample {
@@ -143,6 +180,11 @@ func TestWhatTheModuleAcceptsTheSchemaAccepts(t *testing.T) {
 					refusedByBoth++
 				}
 				continue
+			}
+			if err != nil && completedFromDefault(x.cue, err) {
+				if _, err = s.admit(viaJSON(want).(map[string]any)); err == nil {
+					continue
+				}
 			}
 			if accepted++; err != nil {
 				t.Errorf("seed %d: the module accepts %v, but the schema says: %v\nx: %s", seed, spec, err, x.cue)

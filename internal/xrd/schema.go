@@ -22,6 +22,8 @@ type schema struct {
 	Default     any      `yaml:"default,omitempty"`
 	Enum        []scalar `yaml:"enum,omitempty"`
 
+	Validations []celRule `yaml:"x-kubernetes-validations,omitempty"`
+
 	Minimum          *number `yaml:"minimum,omitempty"`
 	ExclusiveMinimum bool    `yaml:"exclusiveMinimum,omitempty"`
 	Maximum          *number `yaml:"maximum,omitempty"`
@@ -60,11 +62,19 @@ func (n number) MarshalYAML() (any, error) {
 // A writer turns shapes into schemas.
 type writer struct {
 	*walker
-	// status leaves out defaults and required fields: the function writes a status piece by piece.
+	// status leaves out defaults, required fields and rules: the function writes a status piece by piece.
 	status bool
 }
 
 func (w writer) schema(s *shape, path object.Path) *schema {
+	out := w.typed(s, path)
+	if !w.status {
+		out.Validations = w.validations(s.rules, path)
+	}
+	return out
+}
+
+func (w writer) typed(s *shape, path object.Path) *schema {
 	out := &schema{Description: s.doc, Nullable: s.is(cue.NullKind)}
 	switch kinds := s.kinds &^ cue.NullKind; {
 	case kinds == cue.BoolKind:
@@ -194,10 +204,15 @@ func (w writer) setDefault(property *schema, f field) {
 		return
 	}
 	// The API server applies defaults only inside an object that is there.
-	for _, child := range property.Properties {
+	defaults := map[string]any{}
+	for name, child := range property.Properties {
 		if child.Default != nil {
-			property.Default = map[string]any{}
+			defaults[name], property.Default = child.Default, defaults
 		}
+	}
+	// It runs the rules on a default as that is written, so only then does this one need its fields.
+	if !property.hasRules() {
+		clear(defaults)
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"cuelang.org/go/cue"
+	"cuelang.org/go/cue/token"
 )
 
 // A shape covers at least all the values that a CUE schema accepts, whatever the other fields hold.
@@ -26,6 +27,16 @@ type shape struct {
 	rest []rest
 	// A struct takes undeclared fields if it has an ellipsis or is not closed.
 	closed, ellipsis bool
+
+	// parameters are those that the struct declares. reads names those that this value may be unified
+	// with, in whole or in part, and equals has the declarations of those that it always is in whole.
+	parameters []*parameter
+	reads      []string
+	equals     []token.Pos
+
+	rules []rule
+	// preferred says that this is a default among alternatives, or a part of one.
+	preferred bool
 
 	// from are the CUE values whose unification this describes. They tell the default.
 	from []cue.Value

@@ -125,11 +125,16 @@ func (x *index) guards(n ast.Node) bool {
 
 // written returns the expression that v was written as, or nil if it has none or several.
 func written(v cue.Value) ast.Node {
-	n := v.Source()
-	for {
+	n, _ := writtenWith(v)
+	return n
+}
+
+// writtenWith also returns the attributes of v's field, and those that stand in its struct.
+func writtenWith(v cue.Value) (n ast.Node, attributes []*ast.Attribute) {
+	for n = v.Source(); ; {
 		switch outer := n.(type) {
 		case *ast.Field:
-			n = outer.Value
+			n, attributes = outer.Value, append(attributes, outer.Attrs...)
 		case *ast.Ellipsis:
 			n = outer.Type
 		case *ast.ParenExpr:
@@ -139,16 +144,24 @@ func written(v cue.Value) ast.Node {
 		case *ast.EmbedDecl:
 			n = outer.Expr
 		case *ast.StructLit:
-			if len(outer.Elts) != 1 {
-				return n
+			var others []ast.Decl
+			for _, decl := range outer.Elts {
+				if a, ok := decl.(*ast.Attribute); ok {
+					attributes = append(attributes, a)
+				} else {
+					others = append(others, decl)
+				}
 			}
-			embedded, ok := outer.Elts[0].(*ast.EmbedDecl)
+			if len(others) != 1 {
+				return n, attributes
+			}
+			embedded, ok := others[0].(*ast.EmbedDecl)
 			if !ok {
-				return n
+				return n, attributes
 			}
 			n = embedded.Expr
 		default:
-			return n
+			return n, attributes
 		}
 	}
 }

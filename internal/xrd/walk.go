@@ -3,6 +3,7 @@ package xrd
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"sync"
 
 	"cuelang.org/go/cue"
@@ -31,8 +32,16 @@ type walker struct {
 	// shared are the fields that others are unified with. While such a field is unset those others can
 	// take any of its values, so filling its default in would change the result.
 	shared map[token.Pos]bool
-	seen   int
-	err    error
+	// read are the names of the parameters that values are unified with, and given the values of all parameters.
+	read  []string
+	given map[string][]cue.Value
+	// met are the rules that the walk has come by, placed those that are in the schema, and refused their mistakes.
+	met     []*ast.Attribute
+	placed  map[*ast.Attribute]bool
+	refused []string
+
+	seen int
+	err  error
 }
 
 // A position is where in a schema a value stands.
@@ -60,6 +69,14 @@ func (w *walker) walk(v cue.Value, at position) *shape {
 	}
 	s := *w.expression(v, at)
 	s.from, s.doc = []cue.Value{v}, cmp.Or(describe(v.Doc()), s.doc)
+	syntax, attributes := writtenWith(v)
+	if name := w.parameterRead(syntax); name != "" {
+		s.reads, w.read = union(s.reads, []string{name}), union(w.read, []string{name})
+		s.equals = union(s.equals, w.declarationOf(syntax))
+	}
+	if len(attributes) > 0 {
+		s.rules = bothRules(s.rules, w.rulesAmong(attributes, w.conditional(v.Source())))
+	}
 	return &s
 }
 
@@ -136,7 +153,13 @@ func (w *walker) follow(v cue.Value, operands []cue.Value, at position) *shape {
 		}
 		target = scope.LookupPath(cue.ParsePath(name))
 	}
-	if !target.Exists() {
+	// A reference to a parameter such as #Tag!: string has no value until that is filled in.
+	if isBare(target) && len(operands) == 2 {
+		if name, _ := operands[1].String(); strings.HasPrefix(name, "#") {
+			target = dereference(operands[0]).LookupPath(cue.MakePath(cue.Def(name).Optional()))
+		}
+	}
+	if isBare(target) {
 		return unknown()
 	}
 	if pos := target.Pos(); slices.Contains(w.entered, pos) && (pos.IsValid() || len(w.entered) > maxDepth) {
@@ -147,6 +170,15 @@ func (w *walker) follow(v cue.Value, operands []cue.Value, at position) *shape {
 	w.entered = append(w.entered, target.Pos())
 	defer func() { w.entered = w.entered[:len(w.entered)-1] }()
 	return w.walk(target, at)
+}
+
+// isBare reports whether v is missing, or an error that says nothing of a schema.
+func isBare(v cue.Value) bool {
+	if !v.Exists() || v.IncompleteKind() != cue.BottomKind || written(v) != nil {
+		return !v.Exists()
+	}
+	op, _ := v.Expr()
+	return op == cue.NoOp
 }
 
 // dependent returns the shape of an expression over other fields.
@@ -163,11 +195,16 @@ func (w *walker) dependent(v cue.Value, op cue.Op) *shape {
 
 func (w *walker) disjunction(v cue.Value, operands []cue.Value, syntax ast.Node, at position) *shape {
 	defaults := slices.DeleteFunc(disjuncts(syntax), func(n ast.Node) bool { return !isDefault(n) })
-	s := &shape{}
+	s, plain := &shape{}, &shape{}
 	for _, operand := range operands {
 		alternative := w.walk(operand, at) // Even a computed default tells which fields are shared.
-		if !slices.ContainsFunc(defaults, func(d ast.Node) bool { return w.variable(d) && w.within(operand.Source(), d) }) {
+		switch i := slices.IndexFunc(defaults, func(d ast.Node) bool { return w.within(operand.Source(), d) }); {
+		case len(defaults) == 0:
 			s = eitherItem(s, alternative)
+		case i < 0:
+			s, plain = eitherItem(s, alternative), eitherItem(plain, alternative)
+		case !w.variable(defaults[i]):
+			s = eitherItem(s, alternative.asPreferred())
 		}
 	}
 	fallback, hasDefault := v.Default()
@@ -177,19 +214,22 @@ func (w *walker) disjunction(v cue.Value, operands []cue.Value, syntax ast.Node,
 			computed.kinds |= fallback.Kind()
 		}
 		computed.kinds = cmp.Or(computed.kinds, cue.TopKind)
-		return either(s, computed)
+		return either(s, computed.asPreferred())
 	}
 	if len(defaults) == 0 {
 		return s
 	}
 	// Expr leaves out a default that it takes another operand to cover, which says nothing of the
 	// defaults and required fields inside that operand.
-	if kind := fallback.IncompleteKind(); hasDefault && len(operands) < len(disjuncts(syntax)) {
-		if fallback.Validate(cue.Concrete(true)) == nil {
-			s = either(s, data(fallback))
-		} else if kind &= cue.StructKind | cue.ListKind; kind != 0 {
-			s = either(s, &shape{kinds: kind, opaque: true})
+	leftOut := hasDefault && len(operands) < len(disjuncts(syntax))
+	if hasDefault && fallback.Validate(cue.Concrete(true)) == nil {
+		given := data(fallback)
+		if leftOut {
+			s = either(s, given.asPreferred())
 		}
+		s = requireInItems(s, plain, given, false)
+	} else if kind := fallback.IncompleteKind() & (cue.StructKind | cue.ListKind); leftOut && kind != 0 {
+		s = either(s, &shape{kinds: kind, opaque: true, preferred: true})
 	}
 	marked := *s
 	marked.marked, marked.derived = true, false
@@ -201,17 +241,22 @@ func (w *walker) structure(v cue.Value, syntax ast.Node, at position) *shape {
 	if kind&^cue.StructKind != 0 {
 		return &shape{kinds: kind, derived: w.variable(syntax)} // It embeds a scalar.
 	}
-	fields, err := v.Fields(cue.Optional(true), cue.Patterns(true))
-	if err != nil {
+	if _, err := v.Fields(cue.Optional(true)); err != nil {
 		return unknown()
 	}
+	fields, _ := v.Fields(cue.All(), cue.Patterns(true)) // With hidden fields, it does not report a broken struct.
 	s := &shape{kinds: cue.StructKind, closed: at.inDefinition}
 	if decls := resolve.Declarations(syntax); len(decls) > 0 && !slices.ContainsFunc(decls, func(d ast.Decl) bool { return !w.mayBeScalar(d) }) {
 		s.kinds = cue.TopKind
 	}
 	at.depth++
 	for fields.Next() {
-		label, child := fields.Selector(), w.walk(fields.Value(), at)
+		label := fields.Selector()
+		if label.LabelType()&(cue.DefinitionLabel|cue.HiddenLabel|cue.HiddenDefinitionLabel) != 0 {
+			s.parameters = append(s.parameters, w.parameter(label, fields.Value(), at))
+			continue
+		}
+		child := w.walk(fields.Value(), at)
 		switch label.ConstraintType() {
 		case cue.PatternConstraint:
 			s.rest = append(s.rest, rest{all: matchesAll(label.Pattern()) && !w.conditional(fields.Value().Source()), shape: child})

@@ -64,7 +64,7 @@ func TestConfigurationPackage(t *testing.T) {
 	server := harness.Start(t, harness.Options{})
 
 	for _, c := range []struct{ sourceType, module, pinned string }{
-		{"oci", "oci://" + published, registry + "/example.org/network@" + digest},
+		{"oci", "oci://" + published, registry + "/example.org/network:v0.1.0@" + digest},
 		{"git", "git+" + url + "?ref=main&path=network", url + "?ref=" + commit + "&path=network"},
 		{"inline", filepath.Join(harness.Root(), "example/network/module"), harness.ProjectFile(t, "example/network/module/network.cue")},
 	} {
@@ -95,5 +95,30 @@ func TestConfigurationPackage(t *testing.T) {
 				t.Errorf("the packaged step does not compose the node vpc: %v", rsp)
 			}
 		})
+	}
+}
+
+func TestConfigurationWithDependencies(t *testing.T) {
+	registry := startRegistry(t)
+	dir := harness.WriteFiles(t, t.TempDir(), map[string]string{"m.cue": `
+#API: {group: "example.org", kind: "XApp", version: "v1", scope: "LegacyCluster", claimKind: "App", olderVersions: ["v1beta1"], shortNames: ["xa"]}
+#API: dependsOn: [
+	{provider: "registry.example.org/provider-sql", version: ">=v1.2.0"},
+	{configuration: "registry.example.org/network", version: "v1.4.0"},
+	{function: "registry.example.org/function-ready", version: ">=v0.1.0"},
+]
+#Input: region: string @immutable()
+graph: nodes: []`})
+	harness.Run(t, dir, harness.Binary(t), "package", "m.cue", "--function", "registry.example.org/fn:v0.1.0", "--output", "app")
+	harness.Run(t, dir, "crossplane", "xpkg", "build", "--package-root", "app", "--package-file", "app.xpkg")
+	harness.Run(t, dir, "crossplane", "xpkg", "push", "--package-files", "app.xpkg", registry+"/app:v1.0.0")
+
+	root, _ := repositoryAt(registry, "app").pull(t, "v1.0.0")
+	var got []string
+	for d := range objectsOf(t, root, "Configuration", "Composition", "CompositeResourceDefinition")["Configuration"].Get("spec", "dependsOn").Items() {
+		got = append(got, d.Get("kind").Text()+" "+strings.TrimPrefix(d.Get("package").Text(), "registry.example.org/")+" "+d.Get("version").Text())
+	}
+	if want := "Function fn >=v0.1.0; Provider provider-sql >=v1.2.0; Configuration network v1.4.0; Function function-ready >=v0.1.0"; strings.Join(got, "; ") != want {
+		t.Errorf("the dependencies are %q, want %s", got, want)
 	}
 }

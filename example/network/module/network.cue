@@ -1,19 +1,31 @@
 // A VPC with public subnets. Each resource reads the ids that AWS gave to those before it.
 package network
 
-#API: {group: "platform.example.org", kind: "Network", version: "v1alpha1"}
+import (
+	"strings"
+	"struct"
+)
 
-#CIDR: string & =~"^([0-9]{1,3}\\.){3}[0-9]{1,3}/[0-9]{1,2}$"
+#API: {group: "platform.example.org", kind: "Network", version: "v1alpha1"}
+#API: printerColumns: [
+	{name: "REGION", type: "string", jsonPath: ".spec.region"},
+	{name: "VPC", type: "string", jsonPath: ".status.vpcId"},
+]
+
+#CIDR: string & =~"^([0-9]{1,3}\\.){3}[0-9]{1,3}/[0-9]{1,2}$" & strings.MaxRunes(18)
 
 #Input: {
 	// The AWS region.
-	region: string & =~"^[a-z]+(-[a-z]+)+-[0-9]$"
+	region: string & =~"^[a-z]+(-[a-z]+)+-[0-9]$" @immutable()
 
 	// The VPC's address range.
-	cidr: #CIDR | *"10.0.0.0/16"
+	cidr: #CIDR | *"10.0.0.0/16" @immutable()
 
 	// The subnets' address ranges, by the letter of their availability zone.
-	subnets: [=~"^[a-f]$"]: #CIDR
+	subnets: struct.MaxFields(6) & {
+		@cel("self.all(zone, !(zone in oldSelf) || self[zone] == oldSelf[zone])", message="a subnet's range cannot change; remove the subnet first")
+		[=~"^[a-f]$"]: #CIDR
+	}
 }
 
 #Status: {

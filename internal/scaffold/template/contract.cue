@@ -11,6 +11,22 @@ connections: _ // connections.ID.KEY is one of its connection details.
 required:    _ // required.NAME is what graph.requires.NAME found.
 context:     _ // The pipeline's context.
 
+#API: {
+	group?:   string
+	kind?:    string
+	version?: string
+	plural?:  string
+	scope?:   string // Namespaced, Cluster or LegacyCluster.
+	shortNames?: [...string]
+	categories?: [...string]
+	claimKind?: string // LegacyCluster only.
+	// Still served, with the same schema.
+	olderVersions?: [...string]
+	printerColumns?: [...{name: string, type: string, jsonPath: string, priority?: int, description?: string}]
+	// The Crossplane packages that the module needs.
+	dependsOn?: [...{provider?: string, configuration?: string, function?: string, version: string}]
+}
+
 #Graph: {
 	metadata?: {name?: string, version?: string, ...}
 	nodes: [ID=string]: #Node & {id: ID}

@@ -3,6 +3,10 @@
 package webapp
 
 #API: {group: "platform.example.org", kind: "WebApp", version: "v1alpha1"}
+#API: printerColumns: [
+	{name: "URL", type: "string", jsonPath: ".status.url"},
+	{name: "IMAGE", type: "string", jsonPath: ".spec.image", priority: 1},
+]
 
 #Input: {
 	// What the objects' names begin with. It defaults to the XR's name.

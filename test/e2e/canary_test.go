@@ -1,0 +1,85 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/functioncuegraph/function-cuegraph/internal/object"
+)
+
+const canaryModule = `
+#API: {group: "canary.example.org", kind: "App", version: "v1"}
+#Input: {name: string, round: int, cache: size: *1 | int}
+graph: nodes: settings: object: {apiVersion: "v1", kind: "ConfigMap", metadata: name: input.name, data: {round: "\(input.round)", module: _module}}
+`
+
+// aCanaryAndARollback follows the procedure in docs/versions.md.
+func aCanaryAndARollback(t *testing.T) {
+	const apiVersion = "canary.example.org/v1"
+	s := newStack(t)
+	one := packaged(t, canaryModule+`_module: "one"`)
+	two := packaged(t, canaryModule+`#Input: {tier: *"gold" | "silver", cache: policy: *"lru" | string}
+_module: "two \(input.tier) \(input.cache.policy)"`)
+	one.install(t)
+	pinned, moved, chosen := s.add(apiVersion, "App", "pinned", "round: 0"), s.add(apiVersion, "App", "moved", "round: 0"), s.add(apiVersion, "App", "chosen", "round: 0")
+	xrs := []object.Identity{pinned, moved, chosen}
+	for _, xr := range xrs {
+		awaitReady(t, xr)
+	}
+	settings := s.watch("v1", "ConfigMap")
+
+	// run changes each XR, and waits until the wanted module has carried that out.
+	round := 0
+	run := func(modules ...string) {
+		t.Helper()
+		round++
+		for _, xr := range xrs {
+			patch(t, xr, fmt.Sprintf("spec: {round: %d}", round))
+		}
+		for i, xr := range xrs {
+			awaitField(t, s.object("v1", "ConfigMap", xr.Name), "data", fmt.Sprintf("map[module:%s round:%d]", modules[i], round))
+		}
+	}
+
+	patch(t, pinned, "spec: {crossplane: {compositionUpdatePolicy: Manual}}")
+	apply(t, two.xrd)
+	awaitField(t, pinned, "spec.tier", "gold")
+	run("one", "one", "one")
+	two.compose(t)
+	patch(t, chosen, "spec: {tier: silver}")
+	run("one", "two gold lru", "two silver lru")
+	if rendered := condition(awaitCondition(t, pinned, "GraphRendered", "spec.tier"), "GraphRendered"); !strings.Contains(rendered, "spec.cache.policy") {
+		t.Errorf("GraphRendered is %s", rendered)
+	}
+
+	one.compose(t)
+	run("one", "one", "one")
+	apply(t, one.xrd)
+	awaitField(t, chosen, "spec.tier", "<nil>")
+	run("one", "one", "one")
+	for _, xr := range xrs {
+		await(t, xr, "rid of the ignored fields", func(o object.Object) bool { return condition(o, "GraphRendered") == "True Rendered: " })
+		awaitReady(t, xr)
+	}
+
+	// A watch of the XRs would end with each change of their CRD, so the log tells what happened in between.
+	for _, xr := range xrs {
+		calls := 0
+		for line := range strings.Lines(server.Log()) {
+			if strings.Contains(line, fmt.Sprintf(`"xr":%q`, xr.String())) {
+				if calls++; strings.Contains(line, `"error":`) {
+					t.Fatalf("a reconcile has failed: %s", line)
+				}
+			}
+		}
+		if calls < round {
+			t.Errorf("the log has %d calls for %s", calls, xr)
+		}
+	}
+	if n := settings.count("DELETED"); n > 0 {
+		t.Errorf("%d resources were deleted", n)
+	}
+}
