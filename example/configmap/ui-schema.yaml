@@ -2,6 +2,13 @@ uiSpecVersion: 0.3
 uiSpec:
 - title: Features
   items:
+  - title: Name
+    description: It also names the ConfigMap.
+    path: .metadata.name
+    controlType: singleInput
+    type: string
+    validation:
+    - maxLength: 63
   - title: Gift cards
     description: Customers can pay with a gift card.
     path: .spec.flags.giftCards

@@ -9,6 +9,13 @@ metadata:
       uiSpec:
       - title: Features
         items:
+        - title: Name
+          description: It also names the ConfigMap.
+          path: .metadata.name
+          controlType: singleInput
+          type: string
+          validation:
+          - maxLength: 63
         - title: Gift cards
           description: Customers can pay with a gift card.
           path: .spec.flags.giftCards
@@ -31,6 +38,13 @@ spec:
         uiSpec:
         - title: Features
           items:
+          - title: Name
+            description: It also names the ConfigMap.
+            path: .metadata.name
+            controlType: singleInput
+            type: string
+            validation:
+            - maxLength: 63
           - title: Gift cards
             description: Customers can pay with a gift card.
             path: .spec.flags.giftCards

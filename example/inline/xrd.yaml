@@ -10,6 +10,15 @@ metadata:
       - title: Team
         description: A namespace with a quota.
         items:
+        - title: Name
+          description: It also names the namespace.
+          path: .metadata.name
+          controlType: singleInput
+          type: string
+          validation:
+          - maxLength: 63
+          - pattern: '^[a-z0-9]([-a-z0-9]*[a-z0-9])?$'
+            customError: Use lower-case letters, digits and dashes, with a letter or digit at each end.
         - title: Pods
           description: How many pods the team may run.
           path: .spec.pods
@@ -30,6 +39,15 @@ spec:
         - title: Team
           description: A namespace with a quota.
           items:
+          - title: Name
+            description: It also names the namespace.
+            path: .metadata.name
+            controlType: singleInput
+            type: string
+            validation:
+            - maxLength: 63
+            - pattern: '^[a-z0-9]([-a-z0-9]*[a-z0-9])?$'
+              customError: Use lower-case letters, digits and dashes, with a letter or digit at each end.
           - title: Pods
             description: How many pods the team may run.
             path: .spec.pods

@@ -9,6 +9,12 @@ metadata:
       uiSpec:
       - title: Network
         items:
+        - title: Name
+          path: .metadata.name
+          controlType: singleInput
+          type: string
+          validation:
+          - maxLength: 63
         - title: Region
           description: The AWS region.
           path: .spec.region
@@ -64,6 +70,12 @@ spec:
         uiSpec:
         - title: Network
           items:
+          - title: Name
+            path: .metadata.name
+            controlType: singleInput
+            type: string
+            validation:
+            - maxLength: 63
           - title: Region
             description: The AWS region.
             path: .spec.region

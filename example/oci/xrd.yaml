@@ -9,6 +9,13 @@ metadata:
       uiSpec:
       - title: Scheduled task
         items:
+        - title: Name
+          description: It also names the CronJob.
+          path: .metadata.name
+          controlType: singleInput
+          type: string
+          validation:
+          - maxLength: 52
         - title: Image
           description: The container image to run.
           path: .spec.image
@@ -32,6 +39,13 @@ spec:
         uiSpec:
         - title: Scheduled task
           items:
+          - title: Name
+            description: It also names the CronJob.
+            path: .metadata.name
+            controlType: singleInput
+            type: string
+            validation:
+            - maxLength: 52
           - title: Image
             description: The container image to run.
             path: .spec.image

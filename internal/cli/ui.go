@@ -1,19 +1,23 @@
 package cli
 
 import (
+	"cmp"
+	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/functioncuegraph/function-cuegraph/internal/module"
+	"github.com/functioncuegraph/function-cuegraph/internal/object"
 	"github.com/functioncuegraph/function-cuegraph/internal/uischema"
 )
 
 // uiCommand groups the commands that work on UI schemas.
 type uiCommand struct {
 	Annotate uiAnnotateCommand `cmd:"" help:"Write a tree's CRDs and XRDs with its UI schemas as an annotation."`
-	Validate uiValidateCommand `cmd:"" help:"Check a UI schema, and an XR against its rules."`
+	Validate uiValidateCommand `cmd:"" help:"Check a UI schema, and an XR against its rules and its definition."`
 	Explain  uiExplainCommand  `cmd:"" help:"Print a UI schema's fields as help."`
-	Form     uiFormCommand     `cmd:"" help:"Draw a UI schema as a web page that writes an XR."`
+	Form     uiFormCommand     `cmd:"" help:"Draw a UI schema or a definition as a web page that writes or edits an XR."`
 }
 
 func readUIFile(con *console, name string) (uischema.File, error) {
@@ -27,11 +31,36 @@ func readUISchema(con *console, name string) (*uischema.Schema, error) {
 	if err != nil {
 		return nil, err
 	}
+	return parseUISchema(con, file)
+}
+
+func parseUISchema(con *console, file uischema.File) (*uischema.Schema, error) {
 	schema, problems, err := uischema.Parse(file)
 	if err != nil {
 		return nil, err
 	}
 	return schema, reportUIProblems(con, problems)
+}
+
+// annotatedUISchema returns the schema that a definition carries. The user has not asked for it, so one
+// that cannot be used gives a warning and an empty schema.
+func annotatedUISchema(con *console, d *uischema.Definition) *uischema.Schema {
+	file, ok := d.UISchema()
+	if !ok {
+		return &uischema.Schema{}
+	}
+	schema, problems, err := uischema.Parse(file)
+	if schema != nil {
+		problems = schema.Fit(d)
+	}
+	if i := slices.IndexFunc(problems, func(p uischema.Problem) bool { return !p.Warning }); i >= 0 {
+		err = errors.New(problems[i].String())
+	}
+	if err != nil {
+		con.warnf("the UI schema in the definition's annotation is left out: %s", uischema.Printable(err.Error()))
+		return &uischema.Schema{}
+	}
+	return schema
 }
 
 func reportUIProblems(con *console, problems []uischema.Problem) (err error) {
@@ -68,4 +97,17 @@ func uiKind(definitions uischema.Definitions, flag, schemaName string) (string, 
 		return named, nil
 	}
 	return "", usagef("--crd defines %s; choose one with --kind", strings.Join(kinds, ", "))
+}
+
+// parseUIXRs returns a file's objects of a kind, or all of them if that is empty.
+func parseUIXRs(name string, data []byte, kind string) ([]object.Object, error) {
+	xrs, err := object.ParseYAML(data)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	xrs = slices.DeleteFunc(xrs, func(xr object.Object) bool { return kind != "" && !strings.EqualFold(xr.Identity().Kind, kind) })
+	if len(xrs) == 0 {
+		return nil, fmt.Errorf("%s holds no %s", name, cmp.Or(kind, "object"))
+	}
+	return xrs, nil
 }

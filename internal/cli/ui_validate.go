@@ -1,7 +1,8 @@
 package cli
 
 import (
-	"cmp"
+	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,9 +12,9 @@ import (
 )
 
 type uiValidateCommand struct {
-	Schema string `arg:"" help:"A ui-schema.yaml, or - for standard input."`
-	XR     string `arg:"" name:"xr" optional:"" help:"A file of XRs to check against the schema's rules, or -."`
-	CRD    string `name:"crd" placeholder:"FILE" help:"A CRD or XRD in which each path must exist, with a fitting type."`
+	Schema string `arg:"" help:"A ui-schema.yaml, or - for standard input. With --crd, the XR's file may stand here alone."`
+	XR     string `arg:"" name:"xr" optional:"" help:"A file of XRs to check against the schema's rules and --crd, or -."`
+	CRD    string `name:"crd" placeholder:"FILE" help:"A CRD or XRD that the schema must fit, and that must accept each XR."`
 	Kind   string `help:"The kind that the schema is for, where --crd or the XR file has several."`
 }
 
@@ -23,93 +24,138 @@ func (*uiValidateCommand) Help() string {
 Examples:
 
   function-cuegraph ui validate ui-schema.yaml --crd xrd.yaml
+  function-cuegraph ui validate xr.yaml --crd xrd.yaml
   kubectl get webservice shop -o yaml | function-cuegraph ui validate ui-schema.yaml -`
 }
 
-func (c *uiValidateCommand) Run(con *console) error {
-	schema, err := readUISchema(con, c.Schema)
+// uiRules are what the XRs of one apiVersion and kind are checked against.
+type uiRules struct {
+	schema *uischema.Schema
+	// admission is nil without a definition that can be used.
+	admission *uischema.Admission
+}
+
+func (c *uiValidateCommand) Run(ctx context.Context, con *console) error {
+	schema, xrs, err := c.read(con)
 	if err != nil {
 		return err
 	}
-	xrs, err := c.readXRs(con)
-	if err != nil {
-		return err
-	}
-	var failure error
+	var definitions uischema.Definitions
 	if c.CRD != "" {
-		problems, err := c.fit(con, schema, xrs)
-		if err != nil {
+		if definitions, err = readUIDefinitions(con, c.CRD); err != nil {
 			return err
 		}
-		failure = reportUIProblems(con, problems)
 	}
-	if failure == nil && len(xrs) == 0 {
-		con.stdout.printf("%s: %s\n", schema.File, con.stdout.paint(green, "valid"))
+	if len(xrs) == 0 {
+		return c.checkSchema(con, schema, definitions)
 	}
 
+	var failure error
+	byType := map[object.Identity]uiRules{}
 	for i, xr := range xrs {
+		id := xr.Identity()
+		t := object.Identity{APIVersion: id.APIVersion, Kind: id.Kind}
+		rules, known := byType[t]
+		if !known {
+			if rules, err = c.rules(con, schema, definitions, t); errors.Is(err, errReported) {
+				failure = err
+			} else if err != nil {
+				return err
+			}
+			byType[t] = rules
+		}
+
 		place := fmt.Sprintf("%s: object %d", displayName(c.XR), i+1)
-		if id := xr.Identity(); id.Name != "" {
+		if id.Name != "" {
 			place = displayName(c.XR) + ": " + uischema.Printable(id.String())
 		}
-		violations := schema.Check(xr)
-		for _, v := range violations {
-			con.errorf("%s: %s (%s:%d)", place, uischema.Printable(v.Path.String()+": "+strings.TrimSpace(v.Message)), schema.File, v.Line)
+		findings := rules.check(ctx, xr, displayName(c.CRD))
+		for _, finding := range findings {
+			con.errorf("%s: %s", place, uischema.Printable(finding))
 			failure = errReported
 		}
-		if len(violations) == 0 {
+		if len(findings) == 0 {
 			con.stdout.printf("%s: %s\n", place, con.stdout.paint(green, "valid"))
 		}
 	}
 	return failure
 }
 
-func (c *uiValidateCommand) readXRs(con *console) ([]object.Object, error) {
-	if c.XR == "" {
-		return nil, nil
-	}
-	data, err := con.read(c.XR)
+// read returns no schema where the only argument is a file of XRs.
+func (c *uiValidateCommand) read(con *console) (*uischema.Schema, []object.Object, error) {
+	file, err := readUIFile(con, c.Schema)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	xrs, err := object.ParseYAML(data)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", displayName(c.XR), err)
+	if c.CRD != "" && c.XR == "" && file.HoldsObjects() {
+		c.Schema, c.XR = "", c.Schema
+		xrs, err := parseUIXRs(file.Name, file.Data, c.Kind)
+		return nil, xrs, err
 	}
-	xrs = slices.DeleteFunc(xrs, func(xr object.Object) bool { return c.Kind != "" && !strings.EqualFold(xr.Identity().Kind, c.Kind) })
-	if len(xrs) == 0 {
-		return nil, fmt.Errorf("%s holds no %s", displayName(c.XR), cmp.Or(c.Kind, "object"))
+	schema, err := parseUISchema(con, file)
+	if err != nil || c.XR == "" {
+		return schema, nil, err
 	}
-	return xrs, nil
+	if file, err = readUIFile(con, c.XR); err != nil {
+		return nil, nil, err
+	}
+	xrs, err := parseUIXRs(file.Name, file.Data, c.Kind)
+	return schema, xrs, err
 }
 
-// fit checks the schema against each version that the XRs have, or without XRs against the stored one.
-func (c *uiValidateCommand) fit(con *console, schema *uischema.Schema, xrs []object.Object) ([]uischema.Problem, error) {
-	definitions, err := readUIDefinitions(con, c.CRD)
-	if err != nil {
-		return nil, err
-	}
-	var types []object.Identity
-	for _, xr := range xrs {
-		if id := (object.Identity{APIVersion: xr.Identity().APIVersion, Kind: xr.Identity().Kind}); !slices.Contains(types, id) {
-			types = append(types, id)
-		}
-	}
-	if len(xrs) == 0 {
+// checkSchema checks that the schema fits the stored version, if there is a definition.
+func (c *uiValidateCommand) checkSchema(con *console, schema *uischema.Schema, definitions uischema.Definitions) error {
+	if c.CRD != "" {
 		kind, err := uiKind(definitions, c.Kind, c.Schema)
 		if err != nil {
-			return nil, err
+			return err
 		}
-		types = append(types, object.Identity{Kind: kind})
-	}
-
-	var problems []uischema.Problem
-	for _, t := range types {
-		definition, err := definitions.Find(t.APIVersion, t.Kind)
+		d, err := definitions.Find("", kind)
 		if err != nil {
-			return nil, err
+			return err
 		}
-		problems = append(problems, schema.Fit(definition)...)
+		if err := reportUIProblems(con, schema.Fit(d)); err != nil {
+			return err
+		}
 	}
-	return problems, nil
+	con.stdout.printf("%s: %s\n", schema.File, con.stdout.paint(green, "valid"))
+	return nil
+}
+
+// rules gives errReported, with rules that can be used, if the schema does not fit the type's definition.
+func (c *uiValidateCommand) rules(con *console, schema *uischema.Schema, definitions uischema.Definitions, t object.Identity) (uiRules, error) {
+	rules := uiRules{schema: schema}
+	if c.CRD == "" {
+		return rules, nil
+	}
+	d, err := definitions.Find(t.APIVersion, t.Kind)
+	if err != nil {
+		return rules, err
+	}
+	rules.admission, err = d.Admission()
+	if schema == nil {
+		rules.schema = annotatedUISchema(con, d)
+		return rules, err
+	}
+	if err != nil {
+		con.warnf("each %s is checked against the UI schema alone: %s", d.Kind, uischema.Printable(err.Error()))
+	}
+	return rules, reportUIProblems(con, schema.Fit(d))
+}
+
+// check lets the definition speak only of the fields against which the UI schema has nothing.
+func (r uiRules) check(ctx context.Context, xr object.Object, crd string) (findings []string) {
+	violations := r.schema.Check(xr)
+	for _, v := range violations {
+		findings = append(findings, fmt.Sprintf("%s: %s (%s:%d)", v.Path, strings.TrimSpace(v.Message), r.schema.File, v.Line))
+	}
+	if r.admission == nil {
+		return findings
+	}
+	for _, p := range r.admission.Check(ctx, xr) {
+		if !slices.ContainsFunc(violations, func(v uischema.Violation) bool { return slices.Equal(v.Path.Steps, p.Path) }) {
+			findings = append(findings, strings.TrimPrefix(fmt.Sprintf("%s: %s (%s)", p.Path, p.Text, crd), ": "))
+		}
+	}
+	return findings
 }

@@ -1,6 +1,7 @@
 package uischema
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"slices"
@@ -15,7 +16,10 @@ type Definition struct {
 	APIVersion string
 	Kind       string
 	Namespaced bool
+	// SameSchema has each apiVersion with the schema of this one, which is among them.
+	SameSchema []string
 
+	source object.Object
 	schema object.Value // openAPIV3Schema
 	// owned are the fields of spec that Crossplane adds to an XRD's schema.
 	owned []string
@@ -57,9 +61,9 @@ func (ds Definitions) Find(apiVersion, kind string) (*Definition, error) {
 	for _, o := range ds.objects {
 		spec := o.Get("spec")
 		composite, claim := spec.Get("names", "kind").Text(), spec.Get("claimNames", "kind").Text()
-		d := &Definition{File: ds.file, Kind: composite}
+		d := &Definition{File: ds.file, Kind: composite, source: o}
 		scope := spec.Get("scope").Text()
-		if o.Get("kind").Is("CompositeResourceDefinition") {
+		if d.isXRD() {
 			if strings.HasSuffix(o.Get("apiVersion").Text(), "/v1") {
 				scope = cmp.Or(scope, "LegacyCluster")
 			}
@@ -91,11 +95,50 @@ func (d *Definition) setVersion(spec object.Value, apiVersion string) error {
 			return fmt.Errorf("%s does not define %s in %q, only in %s", d.File, d.Kind, apiVersion, strings.Join(names, ", "))
 		}
 	}
-	d.APIVersion = names[i]
-	if d.schema = versions[i].Get("schema", "openAPIV3Schema"); !d.schema.Exists() {
-		d.schema = spec.Get("validation", "openAPIV3Schema")
+	schemaOf := func(version object.Value) object.Value {
+		if schema := version.Get("schema", "openAPIV3Schema"); schema.Exists() {
+			return schema
+		}
+		return spec.Get("validation", "openAPIV3Schema")
+	}
+	d.APIVersion, d.schema = names[i], schemaOf(versions[i])
+	for j, version := range versions {
+		if bytes.Equal(schemaOf(version).Object(), d.schema.Object()) {
+			d.SameSchema = append(d.SameSchema, names[j])
+		}
 	}
 	return nil
+}
+
+func (d *Definition) isXRD() bool { return d.source.Get("kind").Is("CompositeResourceDefinition") }
+
+// UISchema returns the UI schema that the definition is annotated with, if there is one.
+func (d *Definition) UISchema() (File, bool) {
+	for _, key := range []string{"stacks.crossplane.io/ui-spec", "upbound.io/ui-schema"} {
+		if text := d.source.Annotation(key); text != "" {
+			return File{Name: d.File + "[" + key + "]", Data: []byte(text)}, true
+		}
+	}
+	return File{}, false
+}
+
+// maxCompositeName is Crossplane's limit, which lets the name be a label's value.
+const maxCompositeName = 63
+
+// Root returns the OpenAPI schema of what a person writes of an object. So it has no status, and for
+// an XRD it has what Crossplane adds to every XR's: a limit on the name, and that there is a spec.
+func (d *Definition) Root() object.Value {
+	if !d.schema.Exists() {
+		return object.Value{}
+	}
+	root := object.Merge(objectSchema().Object(), d.schema.Object())
+	root = root.With(root.Get("properties").Object().Without("status"), "properties")
+	if d.isXRD() {
+		name := []string{"properties", "metadata", "properties", "name", "maxLength"}
+		root = root.With(min(cmp.Or(root.Get(name...).Float(), maxCompositeName), maxCompositeName), name...).
+			With([]any{"spec"}, "required").With("object", "properties", "spec", "type")
+	}
+	return root.Value()
 }
 
 func ownedFields(scope string) []string {

@@ -10,6 +10,8 @@ import (
 	"go.yaml.in/yaml/v3"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/functioncuegraph/function-cuegraph/internal/object"
 )
 
 // MaxBytes is Kubernetes' limit on an object's annotations together, and so the limit on a schema.
@@ -50,6 +52,13 @@ func (f File) ReadSchema() (text []byte, roots []*yaml.Node, err error) {
 		return nil, nil, fmt.Errorf("%s: %d bytes is over Kubernetes' limit of 256 KiB for annotations; shorten it", f.Name, len(f.Data))
 	}
 	return f.Read()
+}
+
+// HoldsObjects reports whether the file has Kubernetes objects, and no UI schema.
+func (f File) HoldsObjects() bool {
+	objects, _ := object.ParseYAML(f.Data) // What is not YAML has none.
+	schema, _, _ := Parse(f)
+	return len(objects) > 0 && objects[0].Get("kind").Exists() && (schema == nil || len(schema.Sections) == 0)
 }
 
 // invalid restates the parser's "yaml: line 3: cause" in the form that editors can jump to.

@@ -107,10 +107,12 @@ func describeFields(field object.Value) string {
 func objectSchema() object.Value {
 	text := map[string]any{"type": "string"}
 	texts := map[string]any{"type": "object", "additionalProperties": text}
+	label := map[string]any{"type": "string", "maxLength": 63, "pattern": "^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$"}
+	labels := map[string]any{"type": "object", "additionalProperties": label}
 	return NewValue(map[string]any{"properties": map[string]any{
 		"apiVersion": text, "kind": text,
 		"metadata": map[string]any{"type": "object", "properties": map[string]any{
-			"name": text, "generateName": text, "namespace": text, "labels": texts, "annotations": texts,
+			"name": text, "generateName": text, "namespace": text, "labels": labels, "annotations": texts,
 			"finalizers": map[string]any{"type": "array", "items": text},
 		}},
 	}})

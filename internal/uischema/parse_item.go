@@ -90,6 +90,8 @@ func (r *reader) shape(item *Item, f fields, enum []*yaml.Node, validation []fie
 		item.Type = Boolean
 	case len(enum) > 0:
 		item.Type = commonType(enum)
+	case declared == array:
+		item.Type = String
 	case item.Control != Textarea && slices.ContainsFunc(validation, func(v fields) bool { return v.get("minimum") != nil || v.get("maximum") != nil }):
 		item.Type = Number
 	case item.Hidden && (f.get("default") == nil || f.get("default").Kind != yaml.ScalarNode):
@@ -101,6 +103,8 @@ func (r *reader) shape(item *Item, f fields, enum []*yaml.Node, validation []fie
 	}
 
 	switch {
+	case declared == array && len(enum) == 0 && !slices.Contains([]Control{SingleSelect, RadioGroup, Checkbox}, item.Control):
+		item.Control = List
 	case item.Control != "" && item.Control != SingleInput, item.Password:
 	case declared == array && item.Control == "":
 		item.Control = MultiSelect

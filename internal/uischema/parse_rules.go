@@ -17,10 +17,7 @@ func (r *reader) validation(item fields) []fields {
 
 // rules lists what item asks of its value: first what its type and enum imply, then what is written.
 func (r *reader) rules(item Item, f fields, validation []fields) []Rule {
-	rules := []Rule{{Kind: RuleType, Line: item.Line}}
-	if item.Type == Integer && len(item.Enum) == 0 {
-		rules = append(rules, Rule{Kind: RuleExact, Line: item.Line})
-	}
+	rules := item.typeRules()
 	if len(item.Enum) > 0 {
 		rules = append(rules, Rule{Kind: RuleEnum, Line: f.get("enum").Line})
 	}
@@ -41,6 +38,18 @@ func (r *reader) rules(item Item, f fields, validation []fields) []Rule {
 	return rules
 }
 
+// typeRules lists what the item's type implies.
+func (i Item) typeRules() []Rule {
+	rules := []Rule{{Kind: RuleType, Line: i.Line}}
+	if i.Type == Integer && len(i.Enum) == 0 {
+		rules = append(rules, Rule{Kind: RuleExact, Line: i.Line})
+	}
+	for j, rule := range rules {
+		rules[j].Message = rule.demand(i)
+	}
+	return rules
+}
+
 // written reads the rules of the given kinds that f has.
 func (r *reader) written(item Item, f fields, kinds ...RuleKind) []Rule {
 	var rules []Rule
@@ -51,7 +60,7 @@ func (r *reader) written(item Item, f fields, kinds ...RuleKind) []Rule {
 			continue
 		}
 		rule := Rule{Kind: kind, Line: node.Line}
-		fits, suits := item.Type == String && !item.Control.Many(), "text"
+		fits, suits := item.Type == String && (item.Control == List || !item.Control.Many()), "text"
 		switch kind {
 		case RuleRequired:
 			if !r.flag(f, name) {
@@ -69,7 +78,7 @@ func (r *reader) written(item Item, f fields, kinds ...RuleKind) []Rule {
 			rule.Limit = r.value(node, Number, name).Float()
 		default:
 			if kind == RuleMinItems || kind == RuleMaxItems {
-				fits, suits = item.Control.Many(), "a multiSelect or a checkboxGroup"
+				fits, suits = item.Control.Many(), "a list"
 			}
 			if rule.Limit = r.value(node, Integer, name).Float(); rule.Limit < 0 {
 				r.errorf(node.Line, "%s cannot be negative", name)

@@ -55,4 +55,9 @@ func (p Path) Overlaps(q Path) bool {
 	return true
 }
 
+// then returns the path one step further.
+func (p Path) then(step string, isIndex bool) Path {
+	return Path{Steps: append(slices.Clip(p.Steps), step), IsIndex: append(slices.Clip(p.IsIndex), isIndex)}
+}
+
 func (p Path) equal(q Path) bool { return slices.Equal(p.Steps, q.Steps) }

@@ -8,6 +8,8 @@ import (
 	"unicode/utf16"
 
 	"github.com/dlclark/regexp2/v2"
+
+	"github.com/functioncuegraph/function-cuegraph/internal/object"
 )
 
 // MatchLimit is how long one match may take, here and in the form.
@@ -64,6 +66,15 @@ func translate(source string) (string, error) {
 		escaped = r == '\\' && !escaped
 	}
 	return b.String(), nil
+}
+
+func (p *Pattern) matchAll(texts []object.Value) (bool, error) {
+	for _, text := range texts {
+		if matches, err := p.match(text.Text()); !matches {
+			return false, err
+		}
+	}
+	return true, nil
 }
 
 // match fails when it runs out of time. Its error quotes text, so it must not be shown.

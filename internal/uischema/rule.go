@@ -76,7 +76,7 @@ func (i Item) Check(v object.Value) []Violation {
 	for _, rule := range i.Rules {
 		message := rule.Message
 		if rule.Kind == RulePattern {
-			if matches, err := rule.Pattern.match(v.Text()); err != nil {
+			if matches, err := rule.Pattern.matchAll(i.entries(v)); err != nil {
 				message = Unchecked
 			} else if matches {
 				continue
@@ -98,12 +98,17 @@ func isEmpty(v object.Value) bool {
 	return !v.Exists() || v.Is("") || v.Kind() == object.List && len(slices.Collect(v.Items())) == 0
 }
 
+// entries are the entries of a list, or else the one value.
+func (i Item) entries(v object.Value) []object.Value {
+	if i.Control.Many() {
+		return slices.Collect(v.Items())
+	}
+	return []object.Value{v}
+}
+
 // holds tests a value that exists against any rule but a pattern.
 func (r Rule) holds(item Item, v object.Value) bool {
-	values := []object.Value{v}
-	if item.Control.Many() {
-		values = slices.Collect(v.Items())
-	}
+	values := item.entries(v)
 	every := func(test func(object.Value) bool) bool {
 		return !slices.ContainsFunc(values, func(v object.Value) bool { return !test(v) })
 	}
@@ -111,7 +116,7 @@ func (r Rule) holds(item Item, v object.Value) bool {
 	case RuleType:
 		return (!item.Control.Many() || v.Kind() == object.List) && every(item.Type.admits)
 	case RuleExact:
-		return math.Abs(v.Float()) < object.MaxExactInt
+		return every(func(v object.Value) bool { return math.Abs(v.Float()) < object.MaxExactInt })
 	case RuleEnum:
 		return every(func(v object.Value) bool {
 			return slices.ContainsFunc(item.Enum, func(choice object.Value) bool { return Same(choice, v) })
@@ -121,9 +126,9 @@ func (r Rule) holds(item Item, v object.Value) bool {
 	case RuleMaximum:
 		return v.Float() <= r.Limit
 	case RuleMinLength: // Lengths are in code points, as the API server counts them.
-		return float64(utf8.RuneCountInString(v.Text())) >= r.Limit
+		return every(func(v object.Value) bool { return float64(utf8.RuneCountInString(v.Text())) >= r.Limit })
 	case RuleMaxLength:
-		return float64(utf8.RuneCountInString(v.Text())) <= r.Limit
+		return every(func(v object.Value) bool { return float64(utf8.RuneCountInString(v.Text())) <= r.Limit })
 	case RuleMinItems:
 		return float64(len(values)) >= r.Limit
 	case RuleMaxItems:
@@ -140,11 +145,15 @@ func Same(choice, v object.Value) bool {
 // demand says what the rule asks, to follow the name of what it asks it of.
 func (r Rule) demand(item Item) string {
 	limit := strconv.FormatFloat(r.Limit, 'f', -1, 64)
-	count := func(noun string) string {
-		if r.Limit != 1 {
-			noun += "s"
+	count := func(one, many string) string {
+		if r.Limit == 1 {
+			return "1 " + one
 		}
-		return limit + " " + noun
+		return limit + " " + many
+	}
+	characters, entries, where := count("character", "characters"), count("choice", "choices"), ""
+	if item.Control == List {
+		entries, where = count("entry", "entries"), " in each entry"
 	}
 	switch r.Kind {
 	case RuleType:
@@ -170,15 +179,15 @@ func (r Rule) demand(item Item) string {
 	case RuleMaximum:
 		return "must be at most " + limit
 	case RuleMinLength:
-		return "must have at least " + count("character")
+		return "must have at least " + characters + where
 	case RuleMaxLength:
-		return "must have at most " + count("character")
+		return "must have at most " + characters + where
 	case RuleMinItems:
-		return "must have at least " + count("choice")
+		return "must have at least " + entries
 	case RuleMaxItems:
-		return "must have at most " + count("choice")
+		return "must have at most " + entries
 	case RulePattern:
-		return "must match " + strings.ReplaceAll(r.Pattern.Source, "\n", `\n`)
+		return "must match " + strings.ReplaceAll(r.Pattern.Source, "\n", `\n`) + where
 	}
 	return "is required"
 }

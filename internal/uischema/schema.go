@@ -52,6 +52,11 @@ type Item struct {
 	Hidden                   bool
 	ReadOnly                 bool
 	Rules                    []Rule
+
+	// These come from a definition, by way of Complete.
+	Demanded bool         // No XR is accepted without a value.
+	Implied  object.Value // what the API server fills in for a missing value
+	Example  string       // the shape of a YAML control's text
 }
 
 // Label is what a person knows the item by.
@@ -78,7 +83,7 @@ func (i Item) Required() bool {
 	return false
 }
 
-// A Control is a controlType.
+// A Control is a controlType, or one of the two that follow from an item's type.
 type Control string
 
 // The controls.
@@ -90,18 +95,26 @@ const (
 	Checkbox      Control = "checkbox"
 	CheckboxGroup Control = "checkboxGroup"
 	RadioGroup    Control = "radioGroup"
+
+	// List is a list of typed entries that can grow.
+	List Control = "list"
+	// YAML is for a definition's field that no other control can hold, such as a map.
+	YAML Control = "yaml"
 )
 
 // Many reports whether the control's value is a list.
-func (c Control) Many() bool { return c == MultiSelect || c == CheckboxGroup }
+func (c Control) Many() bool { return c == MultiSelect || c == CheckboxGroup || c == List }
 
 // chooses reports whether the control needs an enum.
-func (c Control) chooses() bool { return c.Many() || c == SingleSelect || c == RadioGroup }
+func (c Control) chooses() bool {
+	return c == MultiSelect || c == CheckboxGroup || c == SingleSelect || c == RadioGroup
+}
 
 // A Type is named as in OpenAPI.
 type Type string
 
-// The types. AnyType is for an item that has none of its own: a hidden one, or one with a mixed enum.
+// The types. AnyType is for an item that has none of its own: a hidden one, one with a mixed enum,
+// or a definition's field that takes several types.
 const (
 	AnyType Type = ""
 	String  Type = "string"

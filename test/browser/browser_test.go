@@ -23,7 +23,11 @@ import (
 	"github.com/chromedp/chromedp"
 )
 
-var program string
+var (
+	program string
+	// chromium is shared, and each form has a tab of it.
+	chromium context.Context
+)
 
 func TestMain(m *testing.M) {
 	dir, err := os.MkdirTemp("", "browser")
@@ -34,16 +38,24 @@ func TestMain(m *testing.M) {
 	status := 1
 	if out, err := exec.Command("go", "build", "-o", program, "../..").CombinedOutput(); err != nil {
 		log.Printf("go build: %v\n%s", err, out)
+	} else if stop, err := startChromium(); err != nil {
+		log.Printf("these tests need Chromium: %v", err)
 	} else {
 		status = m.Run()
+		stop()
 	}
 	os.RemoveAll(dir)
 	os.Exit(status)
 }
 
-// ui runs a ui command, and returns all that it prints.
+// ui runs a ui command.
 func ui(stdin string, args ...string) (string, error) {
-	command := exec.Command(program, append([]string{"ui"}, args...)...)
+	return run(stdin, append([]string{"ui"}, args...)...)
+}
+
+// run runs the program, and returns all that it prints.
+func run(stdin string, args ...string) (string, error) {
+	command := exec.Command(program, args...)
 	command.Stdin = strings.NewReader(stdin)
 	out, err := command.CombinedOutput()
 	return string(out), err
@@ -55,17 +67,30 @@ type tab struct {
 	ctx context.Context
 }
 
-// open draws a schema and opens it as a file. The test fails if the page ever throws, breaks its
-// content security policy, or asks for anything but itself.
+// open draws a schema, or with none the flags' definition, and opens the page.
 func open(t *testing.T, schema string, flags ...string) tab {
 	t.Helper()
 	file := filepath.Join(t.TempDir(), "form.html")
-	if out, err := ui(schema, append([]string{"form", "-", "--output", file}, flags...)...); err != nil || out != "" {
+	if schema != "" {
+		flags = append([]string{"-"}, flags...)
+	}
+	if out, err := ui(schema, append([]string{"form", "--output", file}, flags...)...); err != nil || out != "" {
 		t.Fatalf("ui form: %v\n%s", err, out)
 	}
+	return visit(t, file)
+}
+
+// visit opens a page as a file. The test fails if the page ever throws, breaks its content security
+// policy, or asks for anything but itself.
+func visit(t *testing.T, file string) tab {
+	t.Helper()
 	address := (&url.URL{Scheme: "file", Path: filepath.ToSlash(file)}).String()
 
-	page := tab{t, startChromium(t)}
+	ctx, cancel := context.WithTimeout(chromium, 5*time.Minute)
+	t.Cleanup(cancel)
+	ctx, cancel = chromedp.NewContext(ctx)
+	t.Cleanup(cancel)
+	page := tab{t, ctx}
 	page.do(chromedp.EmulateViewport(1200, 900))
 	var mu sync.Mutex
 	var faults []string
@@ -99,11 +124,10 @@ func open(t *testing.T, schema string, flags ...string) tab {
 	return page
 }
 
-func startChromium(t *testing.T) context.Context {
-	t.Helper()
+func startChromium() (stop func(), err error) {
 	path, err := exec.LookPath("chromium")
 	if err != nil {
-		t.Fatalf("these tests need Chromium: %v", err)
+		return nil, err
 	}
 	options := []chromedp.ExecAllocatorOption{
 		chromedp.ExecPath(path),
@@ -116,13 +140,14 @@ func startChromium(t *testing.T) context.Context {
 	} {
 		options = append(options, chromedp.Flag(flag, true))
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Minute)
-	t.Cleanup(cancel)
-	ctx, cancel = chromedp.NewExecAllocator(ctx, options...)
-	t.Cleanup(cancel)
-	ctx, cancel = chromedp.NewContext(ctx)
-	t.Cleanup(cancel)
-	return ctx
+	allocator, kill := chromedp.NewExecAllocator(context.Background(), options...)
+	ctx, cancel := chromedp.NewContext(allocator)
+	chromium, stop = ctx, func() { cancel(); kill() }
+	if err := chromedp.Do(ctx, chromedp.Navigate("about:blank")); err != nil {
+		stop()
+		return nil, err
+	}
+	return stop, nil
 }
 
 func (p tab) do(steps ...chromedp.Action[chromedp.Void]) {

@@ -53,14 +53,14 @@ func TestEveryControlByKeyboard(t *testing.T) {
 		}
 	}
 	fill(
+		step{"Open a file", ""}, step{"Start over", ""},
 		step{"API version", "ignored"}, step{"Kind", "ignored"}, step{"Name", "orders"}, step{"Namespace", "shop"},
 		step{"Host name", "orders-mq"}, step{"Replicas", "9"},
 	)
 	expect(t, "errors while typing", []string{"More than 5 replicas need the platform team's approval."}, page.errors())
 	fill(
-		step{"CPU cores", "0.5"}, step{"Size", "m"}, step{"Zones", kb.ArrowDown},
+		step{"CPU cores", "0.5"}, step{"Size", "m"}, step{"eu-1a", " "}, step{"eu-1b", " "}, step{"eu-1c", ""},
 	)
-	page.do(chromedp.KeyEvent(kb.ArrowDown, chromedp.KeyModifiers(kb.ModifierShift)))
 	fill(step{"memory", kb.ArrowDown}, step{"Admin password", "s3cret"})
 	expect(t, "the password's error", "Admin password must have at least 8 characters", page.errors()[1])
 	page.press(" enough")
@@ -69,7 +69,7 @@ func TestEveryControlByKeyboard(t *testing.T) {
 		step{"Reachable from the internet", " "}, step{"Notes", "For the shop." + kb.Enter + "Ask #platform first."},
 	)
 	if *screenshot != "" {
-		page.do(chromedp.EmulateViewport(1200, 1280))
+		page.do(chromedp.EmulateViewport(1200, 1420))
 		picture, err := chromedp.Run(page.ctx, chromedp.FullScreenshot(100))
 		if err == nil {
 			err = os.WriteFile(*screenshot, picture, 0o644)
@@ -123,11 +123,7 @@ spec:
 
 func (p tab) copy() string {
 	p.t.Helper()
-	if _, err := chromedp.CallBrowser(p.ctx, browser.SetPermission, browser.SetPermissionParams{
-		Permission: &browser.PermissionDescriptor{Name: "clipboard-read"}, Setting: "granted",
-	}); err != nil {
-		p.t.Fatal(err)
-	}
+	p.allowClipboard()
 	p.do(chromedp.Click(chromedp.CSS("#copy")), chromedp.WaitVisible(`//*[@id="status"][.="Copied."]`))
 	return call[string](p, `() => navigator.clipboard.readText()`)
 }

@@ -34,6 +34,9 @@ func TestFormAgreesWithValidate(t *testing.T) {
 		}`, path, c.Value))
 
 		// Whatever the control makes of the value, the page must say of it what the validator says of the YAML.
+		if text, _ := c.Value.(string); text != "" && strings.TrimSpace(text) == "" {
+			continue // The form asks more of typed spaces: see TestSpacesAndLines.
+		}
 		page.enter(path, c.Value)
 		var want []string
 		for _, v := range items[path].Check(page.xr().Get("spec", c.Field)) {
@@ -52,13 +55,16 @@ func (p tab) enter(path string, value any) {
 	p.t.Helper()
 	call[bool](p, `(path, value) => {
 		const controls = document.getElementsByName(path);
-		const texts = [value ?? ""].flat().map(String);
-		for (const control of controls) {
+		const texts = [value ?? ""].flat().map((entry) => String(entry ?? ""));
+		const adder = controls[0].closest(".field").querySelector(":scope > button");
+		for (let i = controls.length; adder && i < texts.length; i++) adder.click();
+		for (const [i, control] of [...controls].entries()) {
 			if (control.options) for (const option of control.options) option.selected = texts.includes(option.value);
-			else if (controls.length > 1) control.checked = texts.includes(control.value);
+			else if (control.closest(".choices")) control.checked = texts.includes(control.value);
 			else if (control.type === "checkbox") control.checked = value === true;
-			else control.value = texts[0];
+			else control.value = texts[i] ?? "";
+			control.dispatchEvent(new Event("input", { bubbles: true }));
 		}
-		return controls[0].dispatchEvent(new Event("input", { bubbles: true }));
+		return true;
 	}`, path, value)
 }

@@ -81,6 +81,7 @@ func TestControlPlane(t *testing.T) {
 		{"two steps", twoSteps},
 		{"taking over", takingOver},
 		{"examples", examples},
+		{"saved forms", savedForms},
 		{"the tutorial", tutorial},
 	} {
 		t.Run(test.name, func(t *testing.T) {

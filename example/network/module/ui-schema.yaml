@@ -2,6 +2,12 @@ uiSpecVersion: 0.3
 uiSpec:
 - title: Network
   items:
+  - title: Name
+    path: .metadata.name
+    controlType: singleInput
+    type: string
+    validation:
+    - maxLength: 63
   - title: Region
     description: The AWS region.
     path: .spec.region

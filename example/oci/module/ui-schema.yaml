@@ -2,6 +2,13 @@ uiSpecVersion: 0.3
 uiSpec:
 - title: Scheduled task
   items:
+  - title: Name
+    description: It also names the CronJob.
+    path: .metadata.name
+    controlType: singleInput
+    type: string
+    validation:
+    - maxLength: 52
   - title: Image
     description: The container image to run.
     path: .spec.image

@@ -2,21 +2,19 @@ package form
 
 import (
 	"slices"
+	"strconv"
 
-	"github.com/functioncuegraph/function-cuegraph/internal/object"
 	"github.com/functioncuegraph/function-cuegraph/internal/uischema"
 )
 
-// A field is an item as the template draws it.
+// A field is an item as the template draws it. The script adds its choices, its entries and an XR's value.
 type field struct {
 	uischema.Item
 	ID string
 }
 
-type choice struct {
-	Text   string
-	Chosen bool
-}
+// Needed reports whether the field cannot stay empty.
+func (f field) Needed() bool { return f.Required() || f.Demanded }
 
 // Text is the default, as it is typed.
 func (f field) Text() string {
@@ -26,38 +24,35 @@ func (f field) Text() string {
 	return uischema.Display(f.Default)
 }
 
-// Choices are in the order of the enum, by which the script finds their values.
-func (f field) Choices() []choice {
-	defaults := append(slices.Collect(f.Default.Items()), f.Default)
-	var choices []choice
-	for _, value := range f.Enum {
-		chosen := slices.ContainsFunc(defaults, func(v object.Value) bool { return uischema.Same(value, v) })
-		choices = append(choices, choice{uischema.Display(value), chosen})
+// Placeholder is what an empty control shows.
+func (f field) Placeholder() string {
+	if f.Implied.Exists() && !f.Password {
+		return "Default: " + uischema.Display(f.Implied)
 	}
-	return choices
+	return f.Example
 }
 
-// Rows is the height of a multiSelect.
-func (f field) Rows() int { return min(len(f.Enum), 8) }
+// Digits reports whether a keypad of digits is enough. Those for other numbers may lack "-" or ".".
+func (f field) Digits() bool {
+	return f.Type == uischema.Integer && slices.ContainsFunc(f.Rules, func(r uischema.Rule) bool { return r.Kind == uischema.RuleMinimum && r.Limit >= 0 })
+}
 
 // A scriptItem is an item as the script reads it.
 type scriptItem struct {
 	ID      string           `json:"id"`
 	Label   string           `json:"label"`
-	Path    []scriptStep     `json:"path"`
+	Name    string           `json:"name"`
+	Path    []any            `json:"path"`
 	Control uischema.Control `json:"control"`
 	Type    uischema.Type    `json:"type"`
 	Many    bool             `json:"many"`
-	Secret  bool             `json:"secret"`
-	Fixed   bool             `json:"fixed"` // Its value is always its default.
-	Default any              `json:"default"`
+	Needed  bool             `json:"needed"`
+	Hidden  bool             `json:"hidden"`
+	Fixed   bool             `json:"fixed"` // The page's user cannot change it.
+	Default any              `json:"default,omitempty"`
+	Implied any              `json:"implied,omitempty"`
 	Enum    []any            `json:"enum"`
 	Rules   []scriptRule     `json:"rules"`
-}
-
-type scriptStep struct {
-	Key     string `json:"key"`
-	IsIndex bool   `json:"isIndex,omitempty"`
 }
 
 type scriptRule struct {
@@ -68,18 +63,16 @@ type scriptRule struct {
 	Custom  bool              `json:"custom"`
 }
 
-func newScriptItem(id string, item uischema.Item) scriptItem {
+func (f field) script() scriptItem {
 	s := scriptItem{
-		ID: id, Label: item.Label(), Control: item.Control, Type: item.Type, Many: item.Control.Many(),
-		Secret: item.Password, Fixed: item.Hidden || item.ReadOnly, Default: item.Default.Any(),
+		ID: f.ID, Label: f.Label(), Name: f.Path.String(), Path: scriptPath(f.Path), Control: f.Control, Type: f.Type,
+		Many: f.Control.Many(), Needed: f.Needed(), Hidden: f.Hidden, Fixed: f.Hidden || f.ReadOnly,
+		Default: f.Default.Any(), Implied: f.Implied.Any(),
 	}
-	for i, step := range item.Path.Steps {
-		s.Path = append(s.Path, scriptStep{step, item.Path.IsIndex[i]})
-	}
-	for _, choice := range item.Enum {
+	for _, choice := range f.Enum {
 		s.Enum = append(s.Enum, choice.Any())
 	}
-	for _, rule := range item.Rules {
+	for _, rule := range f.Rules {
 		r := scriptRule{Kind: rule.Kind, Limit: rule.Limit, Message: rule.Message, Custom: rule.Custom}
 		if rule.Pattern != nil {
 			r.Pattern = rule.Pattern.Source
@@ -87,4 +80,15 @@ func newScriptItem(id string, item uischema.Item) scriptItem {
 		s.Rules = append(s.Rules, r)
 	}
 	return s
+}
+
+// scriptPath has a number for each index, and a string for each key.
+func scriptPath(path uischema.Path) []any {
+	steps := make([]any, len(path.Steps))
+	for i, step := range path.Steps {
+		if steps[i] = step; path.IsIndex[i] {
+			steps[i], _ = strconv.Atoi(step) // That is how it was known for an index.
+		}
+	}
+	return steps
 }

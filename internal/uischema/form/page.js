@@ -1,102 +1,99 @@
-// The page: reads the controls, shows what is wrong with them, and keeps the YAML up to date.
+// The page: follows the controls, shows what is wrong with them, and keeps the YAML up to date.
 
-const byId = (id) => document.getElementById(id);
-const model = JSON.parse(byId("model").textContent);
-const matcher = new Matcher();
+const draft = new Draft();
+let problems = new Map();
 
-const fields = model.items.map((item) => ({
-  item,
-  box: byId(item.id + "-box"),
-  control: byId(item.id), // A group has none.
-  value: undefined,
-  broken: [],
-  // A field keeps quiet about being empty until its user has had a turn at it.
-  touched: item.fixed,
-}));
-
-function element(tag, text, className = "") {
-  return Object.assign(document.createElement(tag), { textContent: text, className });
-}
-
-// valueOf is null for a field that is left out of the XR.
-function valueOf({ item, box, control }) {
-  if (item.fixed) return item.default;
-  if (item.control === "checkbox") return control.checked;
-  if (item.control === "singleInput" || item.control === "textarea") {
-    if (control.validity.badInput) return "not a number"; // The browser does not say what was typed.
-    if (control.value === "") return null;
-    return item.type === "string" ? control.value : Number(control.value);
-  }
-  const choices = box.querySelectorAll("[data-choice]");
-  const chosen = item.enum.filter((_, i) => choices[i].checked || choices[i].selected);
-  if (chosen.length === 0) return null;
-  return item.many ? chosen : chosen[0];
-}
+// The fields that may say that they are empty: those that their user has had a turn at.
+let visited = new Set();
 
 function showYAML() {
-  const xr = new Map([["apiVersion"], ["kind"], ["metadata"]]); // These come first, whoever sets them.
-  for (const field of fields) {
-    const value = valueOf(field);
-    if (value !== null) put(xr, field.item.path, field.item.secret ? new Secret(value) : value);
+  const parts = document.createDocumentFragment();
+  for (const [text, className] of yamlParts(closeGaps(coverPasswords(draft.tree())))) {
+    parts.append(className ? element("span", { className }, element("span", {}, text)) : text);
   }
-  const parts = yamlParts(new Map([...xr].filter(([, value]) => value !== undefined)));
-  byId("yaml").replaceChildren(...Array.from(parts, ([text, kind]) => (kind ? element("span", text, kind) : text)));
-  return xr;
+  byId("yaml").replaceChildren(parts);
 }
 
-function showErrors(field) {
-  const shown = field.touched || field.value !== null ? field.broken : [];
-  const texts = shown.map((rule) => (rule.custom ? rule.message : `${field.item.label} ${rule.message}`));
-  const errors = byId(field.item.id + "-errors");
+function showMessages(holder, list) {
   // Writing the same again would have a screen reader say it again.
-  if (errors.textContent !== texts.join("")) errors.replaceChildren(...texts.map((text) => element("p", text)));
-  field.box.classList.toggle("invalid", shown.length > 0);
-  (field.control ?? field.box).setAttribute("aria-invalid", shown.length > 0);
+  if (holder.textContent !== list.map(({ message, remedy = "" }) => message + remedy).join("")) {
+    holder.replaceChildren(...list.flatMap(({ message, remedy }) => [
+      element("p", {}, message),
+      ...(remedy ? [element("button", { type: "button" }, remedy)] : []),
+    ]));
+  }
+  holder.onclick = ({ target }) => {
+    if (!target.matches("button")) return;
+    focusOn(holder.parentElement);
+    list[0].apply();
+  };
 }
+
+const focusOn = (box) => box.querySelector("input, select, textarea, button")?.focus({ preventScroll: true });
 
 function showStatus(state, text) {
   byId("status").dataset.state = state;
   if (byId("status").textContent !== text) byId("status").textContent = text;
 }
 
-const faulty = () => fields.filter((field) => field.broken.length > 0);
+const faulty = () => draft.fields.filter((field) => problems.get(field).length > 0);
+const problemCount = () => faulty().length + problems.get(null).length;
 
-function showSummary() {
-  fields.forEach(showErrors);
-  const count = faulty().length;
-  const state = count === 0 ? "valid" : document.querySelector(".invalid") ? "invalid" : "incomplete";
-  showStatus(state, count === 0 ? "Ready to copy or save." : count === 1 ? "1 field needs attention." : `${count} fields need attention.`);
-}
-
-// checkChanged checks one field at a time, until it has caught up with the typing.
-async function checkChanged() {
-  const changed = (field) => JSON.stringify(valueOf(field)) !== JSON.stringify(field.value);
-  for (let field; (field = fields.find(changed)); ) {
-    field.value = valueOf(field);
-    field.broken = await check(field.item, field.value, matcher);
-    showErrors(field);
+function showProblems() {
+  for (const field of draft.fields) {
+    const shown = visited.has(field) || field.item.fixed || field.value !== null ? problems.get(field) : [];
+    showMessages(byId(field.item.id + "-errors"), shown);
+    field.box.classList.toggle("invalid", shown.length > 0);
+    (field.box.matches("fieldset") ? field.box : byId(field.item.id)).setAttribute("aria-invalid", shown.length > 0);
   }
-  showSummary();
+  showMessages(byId("other-errors"), visited.size > 0 ? problems.get(null) : []);
+
+  const count = problemCount();
+  for (const id of ["copy", "save"]) byId(id).setAttribute("aria-disabled", count > 0);
+  if (count === 0) showStatus("valid", "Ready to copy or save.");
+  else if (!document.querySelector(".errors p")) showStatus("incomplete", "Fill in the required fields to copy or save.");
+  else showStatus("invalid", count === 1 ? "1 field needs attention." : `${count} fields need attention.`);
 }
 
 let checking = Promise.resolve();
 let pending = 0;
 
+// update checks one state of the draft at a time, and skips those that the typing has passed.
 function update() {
   showYAML();
   byId("form").ariaBusy = ++pending > 0;
-  checking = checking.then(checkChanged).finally(() => (byId("form").ariaBusy = --pending > 0));
-  return checking;
+  checking = checking
+    .then(async () => {
+      if (pending > 1) return;
+      problems = await findProblems(draft);
+      if (pending === 1) showProblems();
+    })
+    .finally(() => (byId("form").ariaBusy = --pending > 0));
+}
+
+function showNotice(text, state = "") {
+  Object.assign(byId("notice"), { textContent: text }).dataset.state = state;
+}
+
+function changed() {
+  if (!draft.store()) showNotice("This browser cannot keep the form's values, so a reload would lose them.");
+  update();
+}
+
+function started() {
+  visited = new Set(draft.fields.filter((field) => draft.opened || field.edited));
+  document.title = byId("title").textContent = `${draft.opened ? "Edit" : "New"} ${model.kind || "resource"}`;
 }
 
 // whenValid hands the YAML to action, or else leads to the first field that is in the way.
 async function whenValid(action) {
-  for (const field of fields) field.touched = true;
-  await update();
-  const [first] = faulty();
-  if (!first) return action(byId("yaml").textContent);
-  first.box.scrollIntoView({ block: "center" });
-  first.box.querySelector("input, select, textarea").focus({ preventScroll: true });
+  visited = new Set(draft.fields);
+  update();
+  while (pending > 0) await checking;
+  if (problemCount() === 0) return action(byId("yaml").textContent);
+  const box = faulty()[0]?.box ?? byId("other-errors");
+  box.scrollIntoView({ block: "center" });
+  focusOn(box);
 }
 
 async function copy(text) {
@@ -110,25 +107,66 @@ async function copy(text) {
   }
 }
 
-function save(text) {
-  const link = document.createElement("a");
-  link.href = "data:application/yaml;charset=utf-8," + encodeURIComponent(text);
-  link.download = (showYAML().get("metadata")?.get?.("name") ?? "resource") + ".yaml";
-  link.click();
-  showStatus("valid", `Saving ${link.download}.`);
+// copySelection puts the covered passwords into YAML that was selected by hand.
+function copySelection(event) {
+  const range = getSelection().rangeCount > 0 && getSelection().getRangeAt(0);
+  if (!range || range.collapsed || !byId("yaml").contains(range.commonAncestorContainer)) return;
+  event.clipboardData.setData("text/plain", range.cloneContents().textContent);
+  event.preventDefault();
 }
 
-for (const field of fields) {
-  for (const event of ["input", "change", "focusout"]) {
-    field.box.addEventListener(event, ({ relatedTarget }) => {
-      if (field.box.contains(relatedTarget ?? null)) return; // Moving on within a group.
-      field.touched = true;
-      update();
+function save(text) {
+  const download = (at(draft.tree(), ["metadata", "name"]) ?? "resource") + ".yaml";
+  element("a", { href: "data:application/yaml;charset=utf-8," + encodeURIComponent(text), download }).click();
+  showStatus("valid", `Saving ${download}.`);
+}
+
+function start(xr, notice) {
+  draft.start(xr);
+  showNotice(notice);
+  started();
+  changed();
+}
+
+async function openFile(file) {
+  try {
+    start(await xrIn(file), `Opened ${file.name}.`);
+  } catch (error) {
+    showNotice(`${file.name} was not opened: ${error.message}.`, "invalid");
+  }
+}
+
+for (const field of draft.fields.filter(({ item }) => !item.fixed)) {
+  for (const name of ["input", "change"]) {
+    field.box.addEventListener(name, () => {
+      field.edited = true;
+      visited.add(field);
+      changed();
     });
   }
+  field.box.addEventListener("focusout", ({ relatedTarget }) => {
+    // To look through a fresh form is not to leave its fields empty, nor is to move within a group.
+    if (visited.size === 0 || visited.has(field) || field.box.contains(relatedTarget)) return;
+    visited.add(field);
+    update();
+  });
 }
 byId("form").addEventListener("submit", (event) => event.preventDefault());
 byId("copy").addEventListener("click", () => whenValid(copy));
 byId("save").addEventListener("click", () => whenValid(save));
-byId("reveal-label").hidden = !model.items.some((item) => item.secret);
+byId("open").addEventListener("click", () => byId("file").click());
+byId("file").addEventListener("change", ({ target }) => {
+  const [file] = target.files;
+  target.value = ""; // So that the same file can be chosen again.
+  if (file) openFile(file);
+});
+byId("reset").addEventListener("click", () => {
+  if (!draft.fields.some(({ edited }) => edited) || confirm("Discard what you have entered?")) start(model.from, "");
+});
+document.addEventListener("copy", copySelection);
+
+byId("reveal-label").hidden = model.passwords.length === 0;
+for (const { item, box } of draft.fields) box.classList.toggle("covered", touchesPassword(item.path));
+draft.restore();
+started();
 update();

@@ -1,18 +1,40 @@
 package form
 
 import (
+	"cmp"
 	_ "embed"
 	"fmt"
 	"slices"
 
+	"github.com/functioncuegraph/function-cuegraph/internal/object"
 	"github.com/functioncuegraph/function-cuegraph/internal/uischema"
 )
 
-// A Resource is what is known beforehand of the XR's identity. The form asks for the rest.
+// A Resource is what is known beforehand of the XR. The form asks for the rest.
 type Resource struct {
 	APIVersion, Kind string // fixed, if given
 	Name, Namespace  string // only filled in
-	ClusterScoped    bool
+	// Definition, if set, has rules that the form enforces too.
+	Definition *uischema.Definition
+	// From, if set, is the XR that the form opens with.
+	From object.Object
+}
+
+func (r Resource) title() string {
+	if r.From != nil {
+		return "Edit " + r.Kind
+	}
+	return "New " + cmp.Or(r.Kind, "resource")
+}
+
+func (r Resource) apiVersions() []string {
+	switch {
+	case r.Definition != nil:
+		return r.Definition.SameSchema
+	case r.APIVersion != "":
+		return []string{r.APIVersion}
+	}
+	return []string{}
 }
 
 //go:embed resource.ui-schema.yaml
@@ -27,9 +49,9 @@ func (r Resource) sections(schema *uischema.Schema) ([]uischema.Section, error) 
 	if identity == nil {
 		return nil, fmt.Errorf("%s", problems)
 	}
-	own := slices.Collect(schema.Items())
+	own, standard := slices.Collect(schema.Items()), slices.Collect(identity.Items())
 	identity.Sections[0].Items = slices.DeleteFunc(identity.Sections[0].Items, func(item uischema.Item) bool {
-		return r.ClusterScoped && item.Name == "namespace" ||
+		return r.Definition != nil && !r.Definition.Namespaced && item.Name == "namespace" ||
 			slices.ContainsFunc(own, func(other uischema.Item) bool { return other.Path.Overlaps(item.Path) })
 	})
 
@@ -39,6 +61,9 @@ func (r Resource) sections(schema *uischema.Schema) ([]uischema.Section, error) 
 		sections[i].Items = slices.Clone(sections[i].Items)
 		for j := range sections[i].Items {
 			item := &sections[i].Items[j]
+			if i > 0 {
+				item.Rules = slices.Concat(item.Rules, standardRules(*item, standard))
+			}
 			if value := given[item.Path.String()]; value != "" {
 				item.Default = uischema.NewValue(value)
 				item.ReadOnly = item.ReadOnly || len(item.Path.Steps) == 1
@@ -49,4 +74,16 @@ func (r Resource) sections(schema *uischema.Schema) ([]uischema.Section, error) 
 		}
 	}
 	return sections, nil
+}
+
+// standardRules are the API server's rules for a field of the identity, of the kinds that the schema's
+// own item for it lacks.
+func standardRules(own uischema.Item, standard []uischema.Item) []uischema.Rule {
+	i := slices.IndexFunc(standard, func(item uischema.Item) bool { return slices.Equal(item.Path.Steps, own.Path.Steps) })
+	if i < 0 || own.Hidden || own.ReadOnly {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(standard[i].Rules), func(rule uischema.Rule) bool {
+		return slices.ContainsFunc(own.Rules, func(other uischema.Rule) bool { return other.Kind == rule.Kind })
+	})
 }

@@ -12,13 +12,13 @@ const each = (item, value) => (item.many ? value : [value]);
 
 const tests = {
   type: (value, rule, item) => (!item.many || Array.isArray(value)) && each(item, value).every(types[item.type]),
-  exact: (value) => Number.isSafeInteger(value),
+  exact: (value, rule, item) => each(item, value).every(Number.isSafeInteger),
   enum: (value, rule, item) => each(item, value).every((entry) => item.enum.includes(entry)),
   required: () => true,
   minimum: (value, rule) => value >= rule.limit,
   maximum: (value, rule) => value <= rule.limit,
-  minLength: (value, rule) => [...value].length >= rule.limit,
-  maxLength: (value, rule) => [...value].length <= rule.limit,
+  minLength: (value, rule, item) => each(item, value).every((text) => [...text].length >= rule.limit),
+  maxLength: (value, rule, item) => each(item, value).every((text) => [...text].length <= rule.limit),
   minItems: (value, rule) => value.length >= rule.limit,
   maxItems: (value, rule) => value.length <= rule.limit,
 };
@@ -33,7 +33,7 @@ async function check(item, value, matcher) {
 
   const broken = [];
   for (const rule of item.rules) {
-    const holds = rule.kind === "pattern" ? await matcher.test(rule.pattern, value) : tests[rule.kind](value, rule, item);
+    const holds = rule.kind === "pattern" ? await matcher.test(rule.pattern, "", each(item, value)) : tests[rule.kind](value, rule, item);
     if (holds) continue;
     const found = holds === null ? { message: model.unchecked } : rule;
     if (!broken.some((other) => other.message === found.message)) broken.push(found);
@@ -41,40 +41,3 @@ async function check(item, value, matcher) {
   }
   return broken;
 }
-
-// A Matcher runs patterns in a worker, the only place where a match can be stopped. The clock starts
-// when the worker does, so a slow start is not taken for a slow pattern.
-class Matcher {
-  static url = URL.createObjectURL(new Blob([`
-    onmessage = ({ data }) => {
-      postMessage("started");
-      postMessage(new RegExp(data.pattern).test(data.text));
-    };`], { type: "text/javascript" }));
-
-  #worker = null;
-
-  // test gives true, false, or null for no answer. Call it again only once it has.
-  test(pattern, text) {
-    const worker = (this.#worker ??= new Worker(Matcher.url));
-    return new Promise((resolve) => {
-      let timer;
-      const finish = (answer) => {
-        clearTimeout(timer);
-        resolve(answer);
-      };
-      const abandon = () => {
-        worker.onmessage = worker.onerror = null;
-        worker.terminate();
-        this.#worker = null;
-        finish(null);
-      };
-      worker.onerror = abandon;
-      worker.onmessage = ({ data }) => {
-        if (data === "started") timer = setTimeout(abandon, model.matchLimit);
-        else finish(data);
-      };
-      worker.postMessage({ pattern, text });
-    });
-  }
-}
-

@@ -77,6 +77,16 @@
   - {value: [a, c]}
   - {value: [a, null], want: ["must be a list, each entry a string"]}
 
+- item: {type: array, pattern: "^[a-z]", validation: [{required: true}, {maxItems: 3, minLength: 2, maxLength: 7}]}
+  cases:
+  - {value: [], want: [is required]}
+  - {value: [npm, run, migrate]}
+  - {value: [npm, run, migrate, now], want: [must have at most 3 entries]}
+  - {value: [npm, "-v"], want: ["must match ^[a-z] in each entry"]}
+  - {value: [npm, i], want: [must have at least 2 characters in each entry]}
+  - {value: [npm, rollback], want: [must have at most 7 characters in each entry]}
+  - {value: npm, want: ["must be a list, each entry a string"]}
+
 - item: {type: password, pattern: '\d', validation: [{minLength: 8}, {pattern: "[A-Z]", customError: Add a capital.}]}
   cases:
   - {value: hunter, want: ['must match \d', must have at least 8 characters, Add a capital.]}

@@ -2,6 +2,15 @@ uiSpecVersion: 0.3
 uiSpec:
 - title: Application
   items:
+  - title: Name
+    description: The names of the application's objects begin with it.
+    path: .metadata.name
+    controlType: singleInput
+    type: string
+    validation:
+    - maxLength: 40
+    - pattern: '^[a-z]([-a-z0-9]*[a-z0-9])?$'
+      customError: Use lower-case letters, digits and dashes. Begin with a letter, and do not end with a dash.
   - title: Image
     description: It finds its database in the PG* environment variables.
     path: .spec.image
@@ -27,18 +36,12 @@ uiSpec:
     validation:
     - minimum: 0
     - maximum: 100
-  - title: Migration program
-    description: It runs once for each image, before the application starts.
-    path: .spec.migrate[0]
-    controlType: singleInput
-    type: string
+  - title: Migration command
+    description: The program and each of its arguments, one in each entry. It runs once for each image, before the application starts.
+    path: .spec.migrate
+    type: array
     validation:
     - required: true
-  - title: Migration argument
-    description: The program's argument, if it needs one.
-    path: .spec.migrate[1]
-    controlType: singleInput
-    type: string
 - title: Database
   items:
   - title: Password Secret
@@ -48,6 +51,9 @@ uiSpec:
     type: string
     validation:
     - required: true
+    - maxLength: 253
+    - pattern: '^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$'
+      customError: Give the Secret's name, such as shop-password, and not the password.
   - title: Storage
     description: The size of the database's volume.
     path: .spec.database.storage

@@ -3,6 +3,15 @@ uiSpec:
 - title: Web service
   description: A container behind a Service.
   items:
+  - title: Name
+    description: It also names the Deployment and the Service.
+    path: .metadata.name
+    controlType: singleInput
+    type: string
+    validation:
+    - maxLength: 63
+    - pattern: '^[a-z]([-a-z0-9]*[a-z0-9])?$'
+      customError: Use lower-case letters, digits and dashes. Begin with a letter, and do not end with a dash.
   - title: Image
     description: The container image to run.
     path: .spec.image

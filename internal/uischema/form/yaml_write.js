@@ -1,34 +1,10 @@
-// The XR as a tree of Maps and arrays, and as YAML. Maps keep the schema's order and take any key.
-
-// A Secret is a value that the page covers.
-class Secret {
-  constructor(text) {
-    this.text = text;
-  }
-}
-
-function toTree(value) {
-  if (Array.isArray(value)) return value.map(toTree);
-  if (value instanceof Secret || value === null || typeof value !== "object") return value;
-  return new Map(Object.entries(value).map(([key, entry]) => [key, toTree(entry)]));
-}
-
-// put returns node, which may be absent, with value at path.
-function put(node, [step, ...rest], value) {
-  if (!step) return toTree(value);
-  if (!step.isIndex) return (node ?? new Map()).set(step.key, put(node?.get(step.key), rest, value));
-  const list = node ?? [];
-  const index = Number(step.key);
-  while (list.length < index) list.push(null);
-  list[index] = put(list[index], rest, value);
-  return list;
-}
+// Writes a tree as YAML.
 
 // Kubernetes reads YAML 1.1, in which these words are not strings.
 const reserved = /^(y|n|yes|no|on|off|true|false|null)$/i;
 
 function scalar(value) {
-  if (typeof value !== "string") return String(value);
+  if (typeof value !== "string") return JSON.stringify(value);
   if (/^[A-Za-z]([\w./@ -]|:(?=\w))*$/.test(value) && !value.endsWith(" ") && !reserved.test(value)) return value;
   return JSON.stringify(value).replace(
     /[\u007f-\u009f\u2028\u2029\ufeff\ufffe\uffff]/g,
@@ -51,7 +27,7 @@ function* yamlParts(node, indent = "", first = indent) {
 
     const inner = indent + "  ";
     if (value instanceof Secret) {
-      yield* [[" "], [scalar(value.text), "secret"], ["\n"]];
+      yield* [[" "], [scalar(value.value), "secret"], ["\n"]];
     } else if (value instanceof Map || Array.isArray(value)) {
       if ((value.size ?? value.length) === 0) yield [value instanceof Map ? " {}\n" : " []\n"];
       else yield* yamlParts(value, inner, inList ? " " : "\n" + inner);
@@ -64,3 +40,7 @@ function* yamlParts(node, indent = "", first = indent) {
   }
 }
 
+function yamlText(node) {
+  if (entriesOf(node).length === 0) return scalar(fromTree(node));
+  return Array.from(yamlParts(node), ([text]) => text).join("");
+}

@@ -1,0 +1,57 @@
+package uischema
+
+import (
+	"context"
+	"fmt"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/functioncuegraph/function-cuegraph/internal/object"
+	"github.com/functioncuegraph/function-cuegraph/internal/schema"
+)
+
+// An Admission says what the API server would refuse in the objects of one definition.
+type Admission struct{ kind *schema.Kind }
+
+// Admission fails for a definition that no cluster would serve.
+func (d *Definition) Admission() (*Admission, error) {
+	text, err := d.source.YAML()
+	if err != nil {
+		return nil, err
+	}
+	definitions, _, err := schema.Read(schema.File{Name: d.File, Data: text})
+	if err != nil {
+		return nil, err
+	}
+	var catalog schema.Catalog
+	catalog.Add(definitions)
+	kind, err := catalog.Find(object.Identity{APIVersion: d.APIVersion, Kind: d.Kind})
+	if err != nil {
+		return nil, err
+	}
+	if kind == nil {
+		return nil, fmt.Errorf("%s does not serve %s", d.File, d.APIVersion)
+	}
+	return &Admission{kind}, nil
+}
+
+// Check takes xr as a new object. No problem quotes a value.
+func (a *Admission) Check(ctx context.Context, xr object.Object) []schema.Problem {
+	problems := a.kind.Check(ctx, schema.Draft{Object: xr, Sensitive: true})
+	// That check is made for composed resources, which can get their name and namespace from Crossplane.
+	add := func(field, text string) {
+		problems = append(problems, schema.Problem{Path: object.Path{"metadata", field}, Text: text})
+	}
+	id := xr.Identity()
+	switch {
+	case !xr.Get("metadata", "name").Exists() && xr.Get("metadata", "generateName").Exists():
+	case id.Name == "":
+		add("name", "is required")
+	case len(validation.IsDNS1123Subdomain(id.Name)) > 0:
+		add("name", "must have only lower-case letters, digits, dashes and dots, with a letter or digit at each end")
+	}
+	if a.kind.Namespaced && id.Namespace != "" && len(validation.IsDNS1123Label(id.Namespace)) > 0 {
+		add("namespace", "must have at most 63 lower-case letters, digits and dashes, with a letter or digit at each end")
+	}
+	return problems
+}
