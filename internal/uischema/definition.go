@@ -112,9 +112,14 @@ func (d *Definition) setVersion(spec object.Value, apiVersion string) error {
 
 func (d *Definition) isXRD() bool { return d.source.Get("kind").Is("CompositeResourceDefinition") }
 
+// annotationKeys are those under which consoles look for a UI schema.
+var annotationKeys = []string{
+	"stacks.crossplane.io/ui-spec", "stacks.crossplane.io/ui-schema", "packages.crossplane.io/ui-schema", "upbound.io/ui-schema",
+}
+
 // UISchema returns the UI schema that the definition is annotated with, if there is one.
 func (d *Definition) UISchema() (File, bool) {
-	for _, key := range []string{"stacks.crossplane.io/ui-spec", "upbound.io/ui-schema"} {
+	for _, key := range annotationKeys {
 		if text := d.source.Annotation(key); text != "" {
 			return File{Name: d.File + "[" + key + "]", Data: []byte(text)}, true
 		}
