@@ -16,6 +16,14 @@ metadata:
           type: string
           validation:
           - maxLength: 52
+        - title: Namespace
+          description: Where the task runs.
+          path: .metadata.namespace
+          controlType: singleInput
+          type: string
+          default: default
+          validation:
+          - required: true
         - title: Image
           description: The container image to run.
           path: .spec.image
@@ -46,6 +54,14 @@ spec:
             type: string
             validation:
             - maxLength: 52
+          - title: Namespace
+            description: Where the task runs.
+            path: .metadata.namespace
+            controlType: singleInput
+            type: string
+            default: default
+            validation:
+            - required: true
           - title: Image
             description: The container image to run.
             path: .spec.image

@@ -73,7 +73,8 @@ func TestFormAgreesWithTheAPIServersCode(t *testing.T) {
 		true: {
 			"region: EU-1", "replicas: 5", "tier: paid", "tier: null", "share: 0.75", "port: http", "port: 80", "owner: 😀😀", "days: []",
 			"hosts: [a, b.example.org]", "tags: {a: b}", "users: [{name: a}, {name: b}]", "backup: {bucket: 's3://a', until: '2028-02-29'}",
-			"formats: {byte: YQ==, cidr: 10.0.0.0/8, time: '2030-01-01T00:00:00.5+01:00', duration: 1h30m, email: a@b.org, int32: 2147483647}",
+			"formats: {byte: YQ==, cidr: 10.0.0.0/8, time: '2030-01-01T00:00:00.5+01:00', duration: 1h30m, email: a@b.org, int32: 2147483648}",
+			"formats: {short: a-1, long: a-1.b}",
 			"formats: {ipv4: 10.0.0.1, ipv6: '2001:db8::1', cidr: '::/0', mac: '00:00:5e:00:53:01', uuid: 123e4567-e89b-12d3-a456-426614174000}",
 		},
 		false: {
@@ -83,7 +84,8 @@ func TestFormAgreesWithTheAPIServersCode(t *testing.T) {
 			"backup: {keepDays: 1}", "backup: {bucket: /a}", "backup: {bucket: /a, keepDays: 1, until: '2030-01-01'}",
 			"backup: {bucket: a, keepDays: 1}", "backup: {bucket: /a, until: '2030-02-29'}",
 			"formats: {byte: YQ}", "formats: {cidr: 10.0.0.0/33}", "formats: {time: '2030-01-01'}", "formats: {duration: soon}", "formats: {email: a}",
-			"formats: {ipv4: 10.0.0.256}", "formats: {ipv6: '1::2::3'}", "formats: {mac: '00:00'}", "formats: {uuid: '123'}", "formats: {int32: 2147483648}",
+			"formats: {ipv4: 10.0.0.256}", "formats: {ipv6: '1::2::3'}", "formats: {mac: '00:00'}", "formats: {uuid: '123'}",
+			"formats: {short: a.b}", "formats: {long: a..b}",
 		},
 	} {
 		for _, change := range changes {

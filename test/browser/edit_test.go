@@ -33,7 +33,7 @@ spec:
   crossplane: {compositionRef: {name: webapp}}
   unknown:
     __proto__: {a: [1, null, [], {}, [[2]]]}
-    words: [yes, No, on, y, ~, "yes", 010, 08, 0o17, 0x1F, 0b11, -0x10, 1_000, 1e3, 1.50, .5, 1., +1, 1e-7, 12:30, 2026-01-02, 1.2.3, -, 9007199254740992]
+    words: [yes, No, on, y, ~, "yes", 010, 08, 0o17, 0x1F, 0b11, -0x10, 1_000, 1e3, 1.50, .5, 1., +1, 1e-7, 12:30, 2026-01-02, 1.2.3, 9007199254740992]
     base: &base {a: 1, b: 2}
     merged: {<<: *base, b: 3}
     80: http

@@ -21,7 +21,8 @@ func TestTheWheelScrollsThePage(t *testing.T) {
 	}`)
 	// The browser drops a wheel event that comes before it has drawn the page.
 	for call[float64](page, `() => new Promise((done) => requestAnimationFrame(() => done(scrollY)))`) == place[2] {
-		send(page, input.DispatchMouseEvent, input.DispatchMouseEventParams{Type: "mouseWheel", X: place[0], Y: place[1], DeltaY: 100})
+		// The protocol needs both deltas, and the client leaves out one that is 0.
+		send(page, input.DispatchMouseEvent, input.DispatchMouseEventParams{Type: "mouseWheel", X: place[0], Y: place[1], DeltaX: 1, DeltaY: 100})
 		expect(t, "replicas", "3", page.shown("spec.replicas"))
 	}
 	expect(t, "replicas in the XR", any(int64(3)), page.xr().Get("spec", "replicas").Any())

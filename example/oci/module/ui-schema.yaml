@@ -9,6 +9,14 @@ uiSpec:
     type: string
     validation:
     - maxLength: 52
+  - title: Namespace
+    description: Where the task runs.
+    path: .metadata.namespace
+    controlType: singleInput
+    type: string
+    default: default
+    validation:
+    - required: true
   - title: Image
     description: The container image to run.
     path: .spec.image

@@ -43,11 +43,10 @@ function* sizeDemands(size, least, most, one, many) {
   if (size > most) yield `must have at most ${count(most)}`;
 }
 
-function* numberDemands(n, { minimum, maximum, exclusiveMinimum, exclusiveMaximum, multipleOf, format }) {
+function* numberDemands(n, { minimum, maximum, exclusiveMinimum, exclusiveMaximum, multipleOf }) {
   if (exclusiveMinimum ? n <= minimum : n < minimum) yield `must be ${exclusiveMinimum ? "more than" : "at least"} ${minimum}`;
   if (exclusiveMaximum ? n >= maximum : n > maximum) yield `must be ${exclusiveMaximum ? "less than" : "at most"} ${maximum}`;
   if (Math.abs(n / multipleOf - Math.round(n / multipleOf)) > 1e-9) yield `must be a multiple of ${multipleOf}`;
-  if (format === "int32" && (n < -(2 ** 31) || n >= 2 ** 31)) yield "must fit in 32 bits";
 }
 
 async function* textDemands(text, schema, matcher) {

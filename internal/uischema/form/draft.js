@@ -31,7 +31,8 @@ class Draft {
 
   // tree has gaps in its lists.
   tree() {
-    const tree = new Map([["apiVersion"], ["kind"], ["metadata"], ...(toTree(this.opened) ?? [])]); // These come first, whoever sets them.
+    const leading = [["apiVersion"], ["kind"], ["metadata", new Map([["name"]])]]; // These come first, whichever field sets them.
+    const tree = new Map([...leading, ...(toTree(this.opened) ?? [])]);
     for (const { item, value, edited, defaulted } of this.fields) {
       if (edited || defaulted) put(tree, item.path, toTree(value ?? undefined));
     }

@@ -19,6 +19,8 @@ function isDateTime(text) {
 
 const like = (expression) => (text) => expression.test(text);
 
+const isLabel = like(/^[a-z\d]([-a-z\d]*[a-z\d])?$/);
+
 // As for the API server, a dash in a format's name does not count.
 const formats = new Map(Object.entries({
   byte: ["base64 text", like(/^([a-z\d+/]{4})*([a-z\d+/]{2}==|[a-z\d+/]{3}=)?$/i)],
@@ -30,6 +32,8 @@ const formats = new Map(Object.entries({
   hostname: ["a host name", like(/^[\p{L}\p{S}\d][-.\p{L}\p{S}\d]{0,254}$/u)],
   ipv4: ["an IPv4 address", (text) => isIPv4(text) || (isIPv6(text) && text.includes("."))],
   ipv6: ["an IPv6 address", isIPv6],
+  k8slongname: ["a name of lower-case letters, digits, dashes and dots", (text) => text.length <= 253 && text.split(".").every(isLabel)],
+  k8sshortname: ["a name of up to 63 lower-case letters, digits and dashes", (text) => text.length <= 63 && isLabel(text)],
   mac: ["a MAC address", like(/^[\da-f]{2}([-:.]?[\da-f]{2}){5,19}$/i)],
   uri: ["an absolute URI", like(/^([a-z][-+.a-z\d]*:|\/|\*$)/i)],
   uuid: ["a UUID", like(/^[\da-f]{8}(-?[\da-f]{4}){3}-?[\da-f]{12}$/i)],

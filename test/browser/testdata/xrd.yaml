@@ -57,4 +57,6 @@ spec:
                   ipv6: {type: string, format: ipv6}
                   mac: {type: string, format: mac}
                   uuid: {type: string, format: uuid}
+                  short: {type: string, format: k8s-short-name}
+                  long: {type: string, format: k8s-long-name}
                   int32: {type: integer, format: int32}

@@ -1,8 +1,8 @@
 apiVersion: platform.example.org/v1alpha1
 kind: FlagSet
 metadata:
-  namespace: default
   name: from-a-form
+  namespace: default
 spec:
   flags:
     giftCards: true

@@ -1,8 +1,8 @@
 apiVersion: forms.example.org/v1alpha1
 kind: Starter
 metadata:
-  namespace: default
   name: from-a-form
+  namespace: default
 spec:
   image: nginx:1.27
   port: 8080

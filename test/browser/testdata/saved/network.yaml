@@ -1,8 +1,8 @@
 apiVersion: platform.example.org/v1alpha1
 kind: Network
 metadata:
-  namespace: default
   name: from-a-form
+  namespace: default
 spec:
   region: eu-west-1
   cidr: "10.0.0.0/16"

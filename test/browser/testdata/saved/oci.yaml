@@ -1,8 +1,8 @@
 apiVersion: platform.example.org/v1alpha1
 kind: ScheduledTask
 metadata:
-  namespace: default
   name: from-a-form
+  namespace: default
 spec:
   image: busybox:1.37
   schedule: "@daily"

@@ -1,8 +1,8 @@
 apiVersion: platform.example.org/v1alpha1
 kind: WebApp
 metadata:
-  namespace: default
   name: from-a-form
+  namespace: default
 spec:
   image: shop:1.0
   port: 8080

@@ -1,8 +1,8 @@
 apiVersion: platform.example.org/v1alpha1
 kind: WebService
 metadata:
-  namespace: default
   name: from-a-form
+  namespace: default
 spec:
   image: nginx:1.27
   port: 8080
