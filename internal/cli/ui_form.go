@@ -121,6 +121,9 @@ func (c *uiFormCommand) define(con *console, definitions uischema.Definitions, s
 	if !d.Namespaced && c.Namespace != "" {
 		return nil, usagef("%s is cluster-scoped; leave out --namespace", d.Kind)
 	}
+	if xr.From != nil && xr.Kind != d.Kind {
+		return nil, fmt.Errorf("%s has the kind %q; write it as %s", displayName(c.From), xr.Kind, d.Kind)
+	}
 	xr.APIVersion, xr.Kind, xr.Definition = d.APIVersion, d.Kind, d
 	if schema == nil {
 		if !d.Root().Exists() {

@@ -11,7 +11,11 @@ import (
 )
 
 // An Admission says what the API server would refuse in the objects of one definition.
-type Admission struct{ kind *schema.Kind }
+type Admission struct {
+	kind *schema.Kind
+	// needsName is false for a CRD, which may define a function's input. That has no name.
+	needsName bool
+}
 
 // Admission fails for a definition that no cluster would serve.
 func (d *Definition) Admission() (*Admission, error) {
@@ -32,7 +36,7 @@ func (d *Definition) Admission() (*Admission, error) {
 	if kind == nil {
 		return nil, fmt.Errorf("%s does not serve %s", d.File, d.APIVersion)
 	}
-	return &Admission{kind}, nil
+	return &Admission{kind, d.isXRD()}, nil
 }
 
 // Check takes xr as a new object. No problem quotes a value.
@@ -43,8 +47,11 @@ func (a *Admission) Check(ctx context.Context, xr object.Object) []schema.Proble
 		problems = append(problems, schema.Problem{Path: object.Path{"metadata", field}, Text: text})
 	}
 	id := xr.Identity()
+	if id.Kind != a.kind.Name { // Its definition is found in any letter case.
+		problems = append(problems, schema.Problem{Path: object.Path{"kind"}, Text: "must be written " + a.kind.Name})
+	}
 	switch {
-	case !xr.Get("metadata", "name").Exists() && xr.Get("metadata", "generateName").Exists():
+	case !xr.Get("metadata", "name").Exists() && (!a.needsName || xr.Get("metadata", "generateName").Exists()):
 	case id.Name == "":
 		add("name", "is required")
 	case len(validation.IsDNS1123Subdomain(id.Name)) > 0:

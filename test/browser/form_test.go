@@ -69,7 +69,7 @@ func TestEveryControlByKeyboard(t *testing.T) {
 		step{"Reachable from the internet", " "}, step{"Notes", "For the shop." + kb.Enter + "Ask #platform first."},
 	)
 	if *screenshot != "" {
-		page.do(chromedp.EmulateViewport(1200, 1420))
+		page.do(chromedp.EmulateViewport(1200, 1280))
 		picture, err := chromedp.Run(page.ctx, chromedp.FullScreenshot(100))
 		if err == nil {
 			err = os.WriteFile(*screenshot, picture, 0o644)

@@ -19,6 +19,7 @@ func TestAFreshFormDoesNotScold(t *testing.T) {
 
 	page.fill("metadata.name", "shop", kb.Tab, kb.Tab)
 	expect(t, "errors after skipping a field", []string{"Image is required"}, page.errors())
+	expect(t, "status, which counts only the fields with a message", "1 field needs attention.", page.status())
 }
 
 func TestCopyAndSaveLookDisabled(t *testing.T) {

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/functioncuegraph/function-cuegraph/internal/uischema"
 	"github.com/functioncuegraph/function-cuegraph/test/harness"
 )
 
@@ -33,8 +34,11 @@ func TestShippedForms(t *testing.T) {
 	}
 	for _, form := range harness.Forms(t, program) {
 		t.Run(form.Name, func(t *testing.T) {
-			page := open(t, harness.ReadFile(t, form.Schema), "--crd", form.XRD, "--name", "from-a-form")
-			if form.Name != "inline" {
+			// Without --crd, only the UI schema's rules stand between a mistake and the module.
+			definitions := harness.Must(uischema.ReadDefinitions(uischema.File{Name: form.XRD, Data: []byte(harness.ReadFile(t, form.XRD))}))
+			d := harness.Must(definitions.Find("", definitions.Kinds()[0]))
+			page := open(t, harness.ReadFile(t, form.Schema), "--api-version", d.APIVersion, "--kind", d.Kind, "--name", "from-a-form")
+			if d.Namespaced {
 				page.enter("metadata.namespace", "default")
 			}
 			for path, value := range entries[form.Name] {

@@ -57,6 +57,29 @@ func TestAListGrows(t *testing.T) {
 		page.click("Remove")
 	}
 	expect(t, "errors without entries", []string{"Migration command is required"}, page.errors())
+
+	page.click("Add an entry")
+	page.press("npm run migrate")
+	expect(t, "errors of a whole command", []string{"Migration command entry 1 has several words"}, page.errors())
+	page.click("Split it into 3 entries")
+	expect(t, "split", any([]any{"npm", "run", "migrate"}), command())
+	page.paste("spec.migrate", "sh\r\n-c\r\nnpm ci\r\n")
+	page.click("Split it into 3 entries")
+	expect(t, "split into lines", any([]any{"sh", "-c", "npm ci", "run", "migrate"}), command())
+	expect(t, "errors once split", nil, page.errors())
+}
+
+func TestAnEntryWithSeveralWords(t *testing.T) {
+	page := openItems(t, "{path: .spec.command, type: array}")
+	page.fill("spec.command", "it's fine")
+	page.click("Keep it as it is")
+	page.reload()
+	expect(t, "status", ready, page.status())
+	expect(t, "kept", any([]any{"it's fine"}), page.xr().Get("spec", "command").Any())
+
+	page.fill("spec.command", `sh -c "echo 'a b'"`)
+	page.click("Split it into 3 entries")
+	expect(t, "split", any([]any{"sh", "-c", "echo 'a b'"}), page.xr().Get("spec", "command").Any())
 }
 
 func TestSpacesAndLines(t *testing.T) {

@@ -3,7 +3,7 @@
 //   show(value)  displays a value of decoded JSON, or null for none
 //   value        what it holds now, in the same form
 //   state        what is typed or chosen, as JSON that can be set again after the same show
-//   doubt        if the value may not be what its user meant: a message, and maybe a remedy's label and action
+//   doubt        if the value may not be what its user meant: a message, and maybe remedies, each a label and an action
 
 const byId = (id) => document.getElementById(id);
 
@@ -27,13 +27,14 @@ const numerals = { integer: /^[-+]?\d+$/, number: /^[-+]?(\d+\.?\d*|\.\d+)(e[-+]
 // characters that it does not expect and follows the mouse's wheel.
 class Line {
   #given; // what show got, until a key is pressed
-  #accepted = false; // Its user wants the spaces or lines.
+  #accepted; // the oddity that its user wants
 
-  constructor(item, input = byId(item.id)) {
-    Object.assign(this, { item, input });
+  // wantsOneWord reports whether several words are probably meant as several entries of a list.
+  constructor(item, input = byId(item.id), wantsOneWord = () => false) {
+    Object.assign(this, { item, input, wantsOneWord });
     input.addEventListener("input", () => {
       this.#given = undefined;
-      this.#accepted &&= this.#oddity !== undefined;
+      if (!this.#oddity) this.#accepted = undefined;
     });
     for (const name of ["paste", "drop", "beforeinput"]) input.addEventListener(name, (event) => this.#insertLines(event));
   }
@@ -48,8 +49,8 @@ class Line {
 
   show(value) {
     const text = value === null || value === model.withheld ? "" : withBreakSigns(display(value));
-    this.state = { text, given: value, accepted: true };
-    this.#accepted = this.#oddity !== undefined;
+    this.state = { text, given: value };
+    this.#accepted = this.#oddity;
   }
 
   get state() {
@@ -70,20 +71,28 @@ class Line {
   get #oddity() {
     if (this.input.value.includes(breakSign)) return "has several lines";
     if (/^[\s\u200b]|[\s\u200b]$/.test(this.input.value)) return "begins or ends with a space";
+    if (this.wantsOneWord() && /\s/.test(this.input.value)) return "has several words";
   }
 
   get doubt() {
     if (this.#given === model.withheld) {
-      return { message: "was not kept, as it is a password. Type it again.", remedy: "Leave it empty", apply: () => announceInput(this.input) };
+      const remedies = [{ label: "Leave it empty", apply: () => announceInput(this.input) }];
+      return { message: "was not kept, as it is a password. Type it again.", remedies };
     }
-    if (this.#accepted || !this.#oddity || !["string", ""].includes(this.item.type)) return undefined;
+    if (!this.#oddity || this.#oddity === this.#accepted || !["string", ""].includes(this.item.type)) return undefined;
     if (this.item.needed && this.input.value.trim() === "") return { message: "has only spaces" };
     const apply = () => {
-      this.#accepted = true;
+      this.#accepted = this.#oddity;
       announceInput(this.input);
     };
-    return { message: this.#oddity, remedy: "Keep it as it is", apply };
+    return { message: this.#oddity, remedies: [{ label: "Keep it as it is", apply }] };
   }
+}
+
+// entriesIn gives a text's lines, or the words of its only line. Quotes hold words together, as in a shell.
+function entriesIn(text) {
+  if (text.trim().includes("\n")) return text.split("\n").map((line) => line.trim()).filter(Boolean);
+  return (text.match(/"[^"]*"(?!\S)|'[^']*'(?!\S)|\S+/g) ?? []).map((word) => word.replace(/^(["'])(.*)\1$/, "$2"));
 }
 
 // A List is a Line for each entry. Those that are left empty do not count.
@@ -97,7 +106,7 @@ class List {
 
   #insert(index) {
     const row = byId(this.item.id + "-entry").content.firstElementChild.cloneNode(true);
-    const line = new Line(this.item, row.querySelector("input"));
+    const line = new Line(this.item, row.querySelector("input"), () => this.value?.length === 1);
     line.input.addEventListener("keydown", (event) => {
       if (event.key === "Enter" && !event.isComposing) this.#insert(this.#lines.indexOf(line) + 1).input.focus();
     });
@@ -150,8 +159,19 @@ class List {
 
   get doubt() {
     const index = this.#lines.findIndex((line) => line.doubt);
-    const doubt = this.#lines[index]?.doubt;
-    return doubt && { ...doubt, message: `entry ${index + 1} ${doubt.message}` };
+    if (index < 0) return undefined;
+    const { message, remedies = [] } = this.#lines[index].doubt;
+    const parts = entriesIn(display(this.#lines[index].value));
+    if (parts.length > 1 && this.#lines[index].value !== model.withheld) {
+      remedies.unshift({ label: `Split it into ${parts.length} entries`, apply: () => this.#split(index, parts) });
+    }
+    return { message: `entry ${index + 1} ${message}`, remedies };
+  }
+
+  #split(index, parts) {
+    this.state = this.state.toSpliced(index, 1, ...parts.map((text) => ({ text })));
+    this.#lines[index + parts.length - 1].input.focus();
+    announceInput(this.rows);
   }
 }
 

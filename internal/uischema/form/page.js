@@ -15,17 +15,14 @@ function showYAML() {
 }
 
 function showMessages(holder, list) {
+  const remedies = list.flatMap((problem) => problem.remedies ?? []);
+  const parts = [...list.map(({ message }) => element("p", {}, message)), ...remedies.map(({ label }) => element("button", { type: "button" }, label))];
   // Writing the same again would have a screen reader say it again.
-  if (holder.textContent !== list.map(({ message, remedy = "" }) => message + remedy).join("")) {
-    holder.replaceChildren(...list.flatMap(({ message, remedy }) => [
-      element("p", {}, message),
-      ...(remedy ? [element("button", { type: "button" }, remedy)] : []),
-    ]));
-  }
+  if (holder.textContent !== parts.map((part) => part.textContent).join("")) holder.replaceChildren(...parts);
   holder.onclick = ({ target }) => {
     if (!target.matches("button")) return;
     focusOn(holder.parentElement);
-    list[0].apply();
+    remedies.find(({ label }) => label === target.textContent).apply();
   };
 }
 
@@ -48,10 +45,11 @@ function showProblems() {
   }
   showMessages(byId("other-errors"), visited.size > 0 ? problems.get(null) : []);
 
-  const count = problemCount();
-  for (const id of ["copy", "save"]) byId(id).setAttribute("aria-disabled", count > 0);
-  if (count === 0) showStatus("valid", "Ready to copy or save.");
-  else if (!document.querySelector(".errors p")) showStatus("incomplete", "Fill in the required fields to copy or save.");
+  const valid = problemCount() === 0;
+  const count = document.querySelectorAll(".field.invalid, #other-errors p").length;
+  for (const id of ["copy", "save"]) byId(id).setAttribute("aria-disabled", !valid);
+  if (valid) showStatus("valid", "Ready to copy or save.");
+  else if (count === 0) showStatus("incomplete", "Fill in the required fields to copy or save.");
   else showStatus("invalid", count === 1 ? "1 field needs attention." : `${count} fields need attention.`);
 }
 
