@@ -3,6 +3,7 @@ package source
 import (
 	"fmt"
 	"net/http"
+	"reflect"
 	"strings"
 	"testing"
 	"time"
@@ -42,8 +43,8 @@ func TestHighestRequiredVersionsAreSelected(t *testing.T) {
 	}
 	before, _ := reg.counts()
 	again := serves(t, r, reg.ref("main:v1"), nil, "main", false).Module
-	if after, _ := reg.counts(); again != m || after != before {
-		t.Errorf("the second request gave %p after %d requests, want %p after none", again, after-before, m)
+	if after, _ := reg.counts(); !reflect.DeepEqual(again, m) || after != before {
+		t.Errorf("the second request gave %v after %d requests, want %v after none", again, after-before, m)
 	}
 }
 
