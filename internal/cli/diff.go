@@ -120,7 +120,8 @@ func (c *diffCmd) checkArguments(live bool) error {
 
 func (c *diffCmd) report(con *console, changes []xrd.Change, results []diff.Result, findings []schemaError) error {
 	summary := diff.Summarise(changes, results)
-	if c.Format == "json" {
+	switch {
+	case c.Format == "json":
 		if err := printJSON(con, struct {
 			API      []xrd.Change  `json:"api,omitzero"`
 			XRs      []diff.Result `json:"xrs"`
@@ -129,10 +130,10 @@ func (c *diffCmd) report(con *console, changes []xrd.Change, results []diff.Resu
 		}{changes, results, summary, findings}); err != nil {
 			return err
 		}
-	} else if len(results) == 0 {
+	case len(results) == 0:
 		printChanges(con.stdout, changes)
 		con.stdout.printf("changes of the API: %d, of which %d breaking\n", len(changes), summary.Breaking)
-	} else {
+	default:
 		printChanges(con.stdout, changes)
 		printDiff(con, results)
 		for _, f := range findings {

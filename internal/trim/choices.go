@@ -73,12 +73,14 @@ func (p *program) findShape(node ast.Node) shape {
 			return 0
 		}
 	case *ast.BinaryExpr:
-		if n.Op == token.AND {
+		switch n.Op {
+		case token.AND:
 			return p.shapeOf(n.X) & p.shapeOf(n.Y)
-		} else if n.Op == token.OR {
+		case token.OR:
 			return p.shapeOf(n.X) | p.shapeOf(n.Y)
+		default:
+			return 0
 		}
-		return 0
 	case *ast.ListLit:
 		if p.shapeOfAny(n.Elts) == 0 {
 			return 0

@@ -85,7 +85,7 @@ func (s subject) agrees(t *testing.T, good, bad string) {
 		}
 	}
 	if t.Failed() {
-		t.Logf("%s", s.xrd[bytes.Index(s.xrd, []byte("openAPIV3Schema")):])
+		t.Logf("%s", s.xrd)
 	}
 }
 

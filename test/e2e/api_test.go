@@ -29,8 +29,8 @@ func (r release) install(t *testing.T) {
 	r.compose(t)
 }
 
-// compose applies the Composition, and returns the name of its revision once that is the latest.
-func (r release) compose(t *testing.T) (revision string) {
+// compose applies the Composition, and waits until its revision is the latest.
+func (r release) compose(t *testing.T) {
 	composition := get(t, apply(t, r.composition))
 	module := object.Path{"spec", "pipeline", "0", "input", "spec", "cueRef", "ref"}
 	harness.Eventually(t, patience, func() string {
@@ -41,12 +41,11 @@ func (r release) compose(t *testing.T) (revision string) {
 				latest = o
 			}
 		}
-		if revision = latest.Identity().Name; !latest.At(module).Is(composition.At(module).Text()) {
+		if !latest.At(module).Is(composition.At(module).Text()) {
 			return "the Composition has no new revision"
 		}
 		return ""
 	})
-	return revision
 }
 
 // add applies an XR in the stack's namespace, and pauses it when the test ends.

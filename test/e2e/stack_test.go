@@ -170,9 +170,13 @@ func (s *stack) setPipeline(apiVersion, kind string, steps ...string) {
 		pipeline = append(pipeline, fmt.Sprintf(
 			"{step: step%d, functionRef: {name: %s}, input: {apiVersion: cuegraph.fn.crossplane.io/v1beta1, kind: Input, spec: {%s}}}", i, s.fn.name, spec))
 	}
+	secrets := ""
+	if kind == "LegacyStack" { // For any other XR, it makes Crossplane lose the Responsive condition.
+		secrets = "writeConnectionSecretsToNamespace: " + s.name
+	}
 	apply(s.T, fmt.Sprintf(
-		"{apiVersion: apiextensions.crossplane.io/v1, kind: Composition, metadata: {name: %s}, spec: {compositeTypeRef: {apiVersion: %s, kind: %s}, mode: Pipeline, pipeline: [%s], writeConnectionSecretsToNamespace: %[1]s}}",
-		s.name, apiVersion, kind, strings.Join(pipeline, ", ")))
+		"{apiVersion: apiextensions.crossplane.io/v1, kind: Composition, metadata: {name: %s}, spec: {compositeTypeRef: {apiVersion: %s, kind: %s}, mode: Pipeline, pipeline: [%s], %s}}",
+		s.name, apiVersion, kind, strings.Join(pipeline, ", "), secrets))
 }
 
 // create creates the namespaced XR.
