@@ -15,6 +15,8 @@ type kinds struct {
 	schemas  []cue.Value
 	kind     cue.Kind
 	children map[string]*kinds
+	// listed is the most items that a list among them writes out, as a default does.
+	listed int
 }
 
 // maxRemembered bounds the children of one place, since a map's keys are the users' to choose.
@@ -26,6 +28,11 @@ func newKinds(schemas []cue.Value) *kinds {
 		if schema.Exists() {
 			k.kind |= schema.IncompleteKind()
 			k.schemas = append(k.schemas, alternatives(schema, 0)...)
+		}
+	}
+	for _, schema := range k.schemas {
+		for k.kind&cue.ListKind != 0 && schema.LookupPath(cue.MakePath(cue.Index(k.listed))).Exists() {
+			k.listed++
 		}
 	}
 	return k
@@ -62,8 +69,8 @@ func (k *kinds) item(index int) *kinds {
 	if k == nil {
 		return nil
 	}
-	if rest := k.child("\x00", cue.AnyIndex); rest != nil && index > 0 {
-		return rest
+	if index >= k.listed {
+		return k.child("\x00", cue.AnyIndex)
 	}
 	return k.child("\x00"+strconv.Itoa(index), cue.Index(index), cue.AnyIndex)
 }

@@ -103,10 +103,10 @@ func (c *Catalog) Instead(id object.Identity) (p *Problem, certain bool) {
 	if slices.Sort(apiVersions); len(apiVersions) > 0 {
 		return &Problem{Path: object.Path{"apiVersion"}, Text: fmt.Sprintf("is not one that Kubernetes has a %s in; did you mean %s?", id.Kind, alternatives(apiVersions))}, false
 	}
-	if meant := slip(id.Kind, kinds); meant != "" {
+	if meant := Slip(id.Kind, kinds); meant != "" {
 		return &Problem{Path: object.Path{"kind"}, Text: fmt.Sprintf("is not a known kind of %s; did you mean %s?", id.APIVersion, meant)}, false
 	}
-	if meant := slip(id.Group(), groups); meant != "" {
+	if meant := Slip(id.Group(), groups); meant != "" {
 		return &Problem{Path: object.Path{"apiVersion"}, Text: fmt.Sprintf("is not a known group of %s; did you mean %s?", id.Kind, meant)}, false
 	}
 	return nil, false

@@ -25,8 +25,8 @@ func closest(name string, names []string) (best string, edits int) {
 	return best, edits
 }
 
-// slip returns the one of names that name is a slip of the keyboard for, if any.
-func slip(name string, names []string) string {
+// Slip returns the one of names that name is a slip of the keyboard for, if any.
+func Slip(name string, names []string) string {
 	if best, edits := closest(name, names); edits <= 1 && edits < len(name)/2 {
 		return best
 	}
@@ -76,7 +76,7 @@ func (k *Kind) unknown(path object.Path) (p Problem, meant string) {
 		return p, ""
 	}
 	names := slices.Sorted(maps.Keys(s.Properties))
-	if meant = slip(name, names); meant == "" {
+	if meant = Slip(name, names); meant == "" {
 		if moved := k.misplaced(s, above, name); moved != nil {
 			p.Text += "; did you mean " + moved.String() + "?"
 			return p, ""

@@ -36,7 +36,7 @@ func (k *Kind) CheckPath(path object.Path) (p *Problem, slipped bool) {
 			return &Problem{Path: path[:i], Text: "is " + typeOf(s) + " in " + k.Name + ", with nothing beneath it"}, false
 		default:
 			problem, meant := k.unknown(path[:i+1])
-			return &problem, slip(step, []string{meant}) != ""
+			return &problem, Slip(step, []string{meant}) != ""
 		}
 	}
 	return nil, false

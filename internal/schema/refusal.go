@@ -59,7 +59,7 @@ func (c *Catalog) Refusals(ctx context.Context, id object.Identity) ([]Refusal, 
 	for _, name := range slices.Sorted(maps.Keys(r.named)) {
 		if i := slices.IndexFunc(errs, func(e *field.Error) bool { return strings.HasSuffix(e.Detail, name) }); i >= 0 {
 			refusal := r.named[name]
-			refusal.Text = "a default breaks it"
+			refusal.Text = "a default breaks it; if that is only the defaults of a struct's fields, require the struct with !"
 			if cause, _, failed := strings.Cut(errs[i].Detail, " evaluating rule"); failed {
 				refusal.Text = "it fails on a default: " + cause
 			}

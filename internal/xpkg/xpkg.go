@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v2"
+	"oras.land/oras-go/v2/registry"
 
 	"github.com/functioncuegraph/function-cuegraph/input/v1beta1"
 	"github.com/functioncuegraph/function-cuegraph/internal/object"
@@ -83,6 +84,9 @@ func (c Configuration) dependencies() ([]yaml.MapSlice, error) {
 	for _, d := range c.API.Dependencies {
 		if host, _, ok := strings.Cut(d.Package, "/"); !ok || !isHost(host) {
 			return nil, reason.Errorf(reason.ModuleInvalid, "%s: #API.dependsOn has %.80q, but Crossplane needs a package's registry too, such as xpkg.crossplane.io", d.Place, d.Package)
+		}
+		if _, err := registry.ParseReference(d.Package); err != nil {
+			return nil, reason.Errorf(reason.ModuleInvalid, "%s: #API.dependsOn has %.80q, which is no name of a package", d.Place, d.Package)
 		}
 		all = append(all, dependency(strings.ToUpper(d.Type[:1])+d.Type[1:], d.Package, d.Version))
 	}

@@ -8,7 +8,11 @@ import (
 
 	"cuelang.org/go/cue"
 	"cuelang.org/go/cue/ast"
+	"cuelang.org/go/cue/cuecontext"
 	"cuelang.org/go/cue/literal"
+
+	"github.com/functioncuegraph/function-cuegraph/internal/render"
+	crd "github.com/functioncuegraph/function-cuegraph/internal/schema"
 )
 
 // A rule is a @cel or an @immutable attribute.
@@ -30,9 +34,37 @@ func (w *walker) rulesAmong(attributes []*ast.Attribute, partial bool) (rules []
 			if !slices.Contains(w.met, a) {
 				w.met = append(w.met, a)
 			}
+		} else if meant := crd.Slip(a.Name(), []string{"cel", "immutable"}); meant != "" {
+			w.warnings = union(w.warnings, []string{fmt.Sprintf("%s: @%s does nothing; did you mean @%s?", render.Place(a.Pos()), a.Name(), meant)})
 		}
 	}
 	return rules
+}
+
+// rulesWithin returns the rules in syntax that the schema does not spell out, and in the definitions that it
+// names. They are partial, so that they are refused and not lost.
+func (w *walker) rulesWithin(root ast.Node) []rule {
+	if found, ok := w.unspelt[root]; ok {
+		return found
+	}
+	w.unspelt[root] = nil // A cycle adds nothing.
+	var found []rule
+	ast.Walk(root, func(n ast.Node) bool {
+		if a, ok := n.(*ast.Attribute); ok {
+			found = bothRules(found, w.rulesAmong([]*ast.Attribute{a}, true))
+		}
+		values := w.schemasNamed(n)
+		for _, value := range values {
+			if f, ok := w.parents[value].(*ast.Field); ok {
+				found = bothRules(found, w.rulesWithin(f))
+			} else {
+				found = bothRules(found, w.rulesWithin(value))
+			}
+		}
+		return len(values) == 0
+	}, nil)
+	w.unspelt[root] = found
+	return found
 }
 
 // bothRules returns the rules of a & b.
@@ -59,9 +91,9 @@ func (s *shape) rulesBeside(other *shape) []rule {
 }
 
 // readRule returns an attribute's expression, which @immutable has none of, and its message.
-func readRule(root cue.Value, a *ast.Attribute) (expression, message string, err error) {
+func readRule(a *ast.Attribute) (expression, message string, err error) {
 	// Only a value gives an attribute's arguments, and only the syntax its place.
-	holder := root.Context().BuildExpr(ast.NewStruct(&ast.Field{Label: ast.NewIdent("x"), Value: ast.NewIdent("_"), Attrs: []*ast.Attribute{a}}))
+	holder := cuecontext.New().BuildExpr(ast.NewStruct(&ast.Field{Label: ast.NewIdent("x"), Value: ast.NewIdent("_"), Attrs: []*ast.Attribute{a}}))
 	parsed := holder.LookupPath(cue.MakePath(cue.Str("x"))).Attribute(a.Name())
 	if err := parsed.Err(); err != nil {
 		return "", "", err

@@ -28,7 +28,10 @@ func both(a, b *shape) *shape {
 		marked:   a.marked || b.marked,
 		derived:  a.derived || b.derived,
 		opaque:   a.opaque || b.opaque,
+		limited:  a.limited || b.limited,
+		choice:   a.choice || b.choice,
 	}
+	s.derived = s.derived || (s.limited && (s.choice || s.marked || a.enum != nil || b.enum != nil))
 	s.parameters, s.reads, s.equals = union(a.parameters, b.parameters), union(a.reads, b.reads), union(a.equals, b.equals)
 	if a.enum == nil {
 		s.enum = b.enum
@@ -90,7 +93,8 @@ func (f field) under(other *shape) field {
 
 // either returns the shape of a | b.
 func either(a, b *shape) *shape {
-	s := &shape{kinds: a.kinds | b.kinds, doc: cmp.Or(a.doc, b.doc), marked: a.marked || b.marked, derived: a.derived || b.derived}
+	s := &shape{kinds: a.kinds | b.kinds, doc: cmp.Or(a.doc, b.doc), marked: a.marked || b.marked, choice: true}
+	s.derived = a.derived || b.derived || a.limited || b.limited
 	s.rules, s.preferred = bothRules(a.rulesBeside(b), b.rulesBeside(a)), a.preferred && b.preferred
 	s.parameters, s.reads = uncertain(slices.Concat(a.parameters, b.parameters)), union(a.reads, b.reads)
 	// What is said of one kind only has to hold for the sides that have that kind.
@@ -121,6 +125,7 @@ func either(a, b *shape) *shape {
 	}
 
 	x, y = sides(cue.StructKind)
+	x, y = x.asEntriesOf(y), y.asEntriesOf(x)
 	s.size, s.opaque = x.size.hull(y.size), x.opaque || y.opaque
 	if x == y {
 		s.fields, s.rest, s.closed, s.ellipsis = x.fields, x.rest, x.closed, x.ellipsis
@@ -128,6 +133,19 @@ func either(a, b *shape) *shape {
 		s.joinStructs(x, y)
 	}
 	return s
+}
+
+// asEntriesOf returns s as a map, if it is the default of one. Its keys are then no fields of the API.
+func (s *shape) asEntriesOf(other *shape) *shape {
+	if !s.preferred || s.open() || len(s.rest) > 0 || len(other.fields) > 0 || len(other.rest) == 0 {
+		return s
+	}
+	entries := *s
+	entries.fields, entries.size.high = nil, bound{value: float64(len(s.fields)), set: true}
+	for _, f := range s.fields {
+		entries.rest = append(entries.rest, rest{shape: f.shape})
+	}
+	return &entries
 }
 
 // asPreferred returns s as a default.

@@ -34,7 +34,11 @@ func (c *comparison) schemas(path object.Path, old, next *schema) {
 	if old.Nullable && !next.Nullable {
 		note(true, "may no longer be null")
 	}
-	if before, after := asJSON(old.Default), asJSON(next.Default); before != after && !(old.Type == "object" && old.defaultsByField() && next.defaultsByField()) {
+	switch before, after := asJSON(old.Default), asJSON(next.Default); {
+	case before == after, old.Type == "object" && old.defaultsByField() && next.defaultsByField():
+	case next.Default != nil && !old.allows(next.Default):
+		note(true, "has a default that %s, which the old module refuses in the XRs that still run it", fromTo(before, after))
+	default:
 		note(false, "has a default that %s", fromTo(before, after))
 	}
 	compareValues(old, next, note)
@@ -159,14 +163,16 @@ func (s *schema) others() *schema {
 }
 
 // defaultsByField reports whether s has no default but what those of its fields give.
-func (s *schema) defaultsByField() bool {
-	fields, _ := s.Default.(map[any]any)
+func (s *schema) defaultsByField() bool { return s.Default == nil || s.isDefaultByField(s.Default) }
+
+func (s *schema) isDefaultByField(value any) bool {
+	fields, isStruct := value.(map[any]any)
 	for name, value := range fields {
-		if f := s.Properties[fmt.Sprint(name)]; f == nil || asJSON(f.Default) != asJSON(value) {
+		if f := s.Properties[fmt.Sprint(name)]; f == nil || (asJSON(f.Default) != asJSON(value) && !f.isDefaultByField(value)) {
 			return false
 		}
 	}
-	return true
+	return isStruct
 }
 
 // rules leaves out those about an immutable field's presence, which go with that field's own.
@@ -212,7 +218,7 @@ func (s *schema) patterns() (all []pattern) {
 	return all
 }
 
-// allows reports whether s takes a value of an enum, as far as its type does.
+// allows reports whether s takes a value of an enum or a default, as far as its type does.
 func (s *schema) allows(value scalar) bool {
 	if len(s.Enum) > 0 {
 		return slices.Contains(s.Enum, value)

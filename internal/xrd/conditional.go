@@ -34,7 +34,9 @@ func (w *walker) unevaluated(literal ast.Node) *shape {
 // the fields that it could add or give a value to, down to the given depth.
 func (w *walker) possible(n ast.Node, depth int) *shape {
 	if depth == 0 || !w.withinLimits(n.Pos(), 0) {
-		return unknown()
+		s := unknown()
+		s.rules = w.rulesWithin(n)
+		return s
 	}
 	s := anything()
 	var parts []ast.Node
@@ -69,12 +71,14 @@ func (w *walker) possible(n ast.Node, depth int) *shape {
 				}
 			}
 			depth = min(depth, 3) // It is opaque anyway, and may be a large definition.
+		} else if d.Kind != resolve.TopLevel {
+			s.rules = w.rulesWithin(n)
 		}
 	case *ast.Attribute:
 		s.rules = w.rulesAmong([]*ast.Attribute{n}, true)
 	case *ast.LetClause, *ast.CommentGroup, *ast.Package, *ast.ImportDecl, *ast.BottomLit:
 	default:
-		s.opaque = true
+		s.opaque, s.rules = true, w.rulesWithin(n)
 	}
 	for _, part := range parts {
 		s = both(s, w.possible(part, depth))
@@ -92,8 +96,12 @@ func (w *walker) possibleField(f *ast.Field, depth int) *shape {
 		return &shape{kinds: cue.TopKind, parameters: []*parameter{{name: name}}}
 	}
 	w.shareWith(f.Value)
-	child := w.possible(f.Value, depth-1)
-	child.derived, child.rules = true, bothRules(child.rules, w.rulesAmong(f.Attrs, true))
+	child := &shape{kinds: cue.TopKind, limited: true}
+	if slices.ContainsFunc(resolve.Operands(f.Value, token.AND), func(x ast.Expr) bool { return !isBound(x) }) {
+		child = w.possible(f.Value, depth-1)
+		child.derived = true
+	}
+	child.rules = bothRules(child.rules, w.rulesAmong(f.Attrs, true))
 	child.doc = describe(slices.DeleteFunc(slices.Clone(ast.Comments(f)), func(c *ast.CommentGroup) bool { return !c.Doc }))
 	return &shape{kinds: cue.TopKind, fields: []field{{name: name, shape: child}}}
 }

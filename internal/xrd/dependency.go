@@ -1,6 +1,7 @@
 package xrd
 
 import (
+	"slices"
 	"strings"
 
 	"cuelang.org/go/cue"
@@ -67,6 +68,8 @@ func ReadDependencies(root cue.Value) ([]Dependency, error) {
 			return nil, invalid(entry, "has a version that is neither a range nor a digest")
 		case strings.Contains(d.Package, "@") || strings.Contains(d.Package[strings.IndexByte(d.Package, '/')+1:], ":"):
 			return nil, invalid(entry, "has a package with a scheme, a password, a tag or a digest in its name")
+		case slices.ContainsFunc(all, func(other Dependency) bool { return other.Package == d.Package }):
+			return nil, invalid(entry, "names a package twice")
 		}
 		all = append(all, d)
 	}

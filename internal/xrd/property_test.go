@@ -35,6 +35,9 @@ _limits: {small: 2, big: 9}
 #Port: int & >0 & <=9 | *8
 #Pair: {a: *1 | int, b?: string}
 #Tree: {a: int, kids?: [...#Tree]}
+let Pair = {a: *1 | int, b?: string}
+let Small = *1 | <3
+_lets: [Pair, Small]
 `
 
 // leaf may refer to n and tier, which every sample's #Input has.
@@ -44,18 +47,19 @@ func (g generator) leaf() sample {
 	switch g.IntN(8) {
 	case 0, 1:
 		return g.of(pick(g, "int", "number", "float", "uint8", "int64", ">=1", "<9", ">0.5", "<1.5", "int & >0.5", "!=2", "1", "1 | 2", "*1 | int",
-			"*2 | >=3", "*0.5 | float", "*1.0 | number", ">=1 & <=1", "#Port", "{#Port}", "_limits.big"), numbers...)
+			"*2 | >=3", "*0.5 | float", "*1.0 | number", ">=1 & <=1", "#Port", "{#Port}", "_limits.big", "Small"), numbers...)
 	case 2, 3:
 		return g.of(pick(g, "string", `=~"^a"`, `!~"a$"`, `!=""`, `"a"`, `"a" | "b"`, `*"a" | "b"`, `*"" | =~"b"`, `*"a" | string`, "strings.MinRunes(2)",
 			"strings.MaxRunes(2)", `strings.HasPrefix("a")`, "or([for k, _ in _limits {k}])"), words...)
 	case 4:
 		return g.of(pick(g, "bool", "*true | bool", "true", "null", "_", "null | bool"), true, false, nil)
 	case 5:
-		return g.of(pick(g, ">=n", "int & <=n", "*n | int", "*(n + 1) | <3", "n", "<=_limits[tier]", "*_limits[tier] | 1", "*1 | >n", "[if n > 1 {<3}, >5][0]"), numbers...)
+		return g.of(pick(g, ">=n", "int & <=n", "(1 | >5) & <=n", "3 & >n", "*n | int", "*(n + 1) | <3", "n", "<=_limits[tier]", "*_limits[tier] | 1", "*1 | >n", "[if n > 1 {<3}, >5][0]"), numbers...)
 	case 6:
 		return g.of(pick(g, "tier", `*tier | "a"`, `*"x-\(n)" | =~"^a"`, `"x-\(n)"`, `=~tier`, "strings.MaxRunes(n)"), words...)
 	}
-	return g.of(pick(g, "#Pair", "{#Pair}", "{#Pair, c: *2 | int}", "#Tree", "*{a: 2} | #Pair", "*{} | {[string]: int}", "#Pair & {a: n}"),
+	return g.of(pick(g, "#Pair", "{#Pair}", "{#Pair, c: *2 | int}", "#Tree", "*{a: 2} | #Pair", "*{} | {[string]: int}", "#Pair & {a: n}",
+		"Pair", "{Pair, c: *2 | int}", "*{a: 2} | {[string]: int}", "*{c: 1} | {[=~\"^a\"]: int} & struct.MaxFields(1)", "{[string]: int} & struct.MinFields(1)", "{a!: int, if n > 1 {a: >1}}"),
 		map[string]any{}, map[string]any{"a": 2}, map[string]any{"b": "a"}, map[string]any{"c": 1},
 		map[string]any{"a": 1, "kids": []any{map[string]any{"a": 2, "kids": []any{}}}})
 }
@@ -72,7 +76,7 @@ func (g generator) schema(depth int) sample {
 	case 1:
 		form := pick(g, "[...(%s)]", "*[] | [...(%s)]", "[%s]", "[%[1]s, ...(%[1]s)]")
 		// Beside a validator CUE v0.17 forgets that a list's structs are closed, which no schema should follow.
-		if !strings.ContainsAny(a.cue, "{#") {
+		if !strings.ContainsAny(a.cue, "{#P") {
 			form += pick(g, "", " & list.MinItems(1)", " & list.MaxItems(1)")
 		}
 		return sample{fmt.Sprintf(form, a.cue), func() any { return []any{a.value(), a.value()}[:g.IntN(3)] }}

@@ -12,7 +12,7 @@ import (
 // define returns the XRD for the fields of an #Input, which begin on line 3.
 func define(t *testing.T, input string) (Definition, error) {
 	t.Helper()
-	p, err := load("import (\"list\", \"strings\")\n_used: [list.MaxItems, strings.MaxRunes], #Input: {\n" + input + "\n}\n#Team: string @cel(\"self != 'root'\")\n")
+	p, err := load("import (\"list\", \"strings\", \"struct\")\n_used: [list.MaxItems, strings.MaxRunes, struct.MinFields], #Input: {\n" + input + "\n}\n#Team: string @cel(\"self != 'root'\")\n")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -44,6 +44,9 @@ func TestAttributesBecomeRules(t *testing.T) {
 		{"a field that is declared twice", `x: int @cel("self != 1"), x: >0 @cel("self != 2")`, []string{"spec.x: self != 1", "spec.x: self != 2"}},
 		{"a definition that is filled in", `x: {#N: int, a: #N} & {#N: >0 @cel("self != 2")}`, []string{"spec.x.a: self != 2"}},
 		{"a struct with a default", `x: {@cel("self.a < self.b"), a: *1 | int, b: *2 | int}`, []string{"spec.x: self.a < self.b"}},
+		{"a struct of structs with defaults", `x: {@cel("self.a.n < self.b.n"), a: n: *1 | int, b: n: *2 | int}`, []string{"spec.x: self.a.n < self.b.n"}},
+		{"a map with a default", `x: {[string]: int} | *{a: 1} @cel("self.all(k, k != 'x')")`, []string{"spec.x: self.all(k, k != 'x')"}},
+		{"a struct in a let", `let Common = {a: int @cel("self > 1")}, x: Common, Common`, []string{"spec.a: self > 1", "spec.x.a: self > 1"}},
 		{"an immutable field that is always there", `a: string @immutable(), b: *1 | int @immutable(message="b stays")`,
 			[]string{"spec.a: self == oldSelf -> a is immutable", "spec.b: self == oldSelf -> b stays"}},
 		{"an optional one", `a?: string @immutable()`,
@@ -85,6 +88,9 @@ func TestBadRulesAreRefusedWithTheirLine(t *testing.T) {
 		{"an optional value of any type", `x?: _ @immutable()`, "give it one type"},
 		{"an alternative", `x: {a: int @immutable()} | {a: int, b: int}`, "only some values"},
 		{"a condition", `big: *false | bool, x: int, if big {x: int @cel("self > 9")}`, "only some values"},
+		{"a list under a condition", `big: *false | bool, if big {x: [...{a: int @cel("self > 9")}]}`, "only some values"},
+		{"a selector under a condition", `#T: #X: {a: int @immutable()}, big: *false | bool, if big {x: #T.#X}`, "only some values"},
+		{"an argument of matchN", `x: matchN(1, [{a!: int @immutable()}, {b!: int}])`, "only some values"},
 		{"a pattern beside fields", `x: {a: int, [=~"^b"]: int @cel("self > 0")}`, "leaves open"},
 		{"a parameter that a value may not equal", `x: {#N: int, a: #N | "all"} & {#N: >0 @cel("self > 1")}`, "leaves open"},
 		{"no rule", `x: int @cel()`, "has no rule"},
@@ -97,5 +103,12 @@ func TestBadRulesAreRefusedWithTheirLine(t *testing.T) {
 				t.Errorf("got %v, want m.cue:3 once, and %q", err, c.want)
 			}
 		})
+	}
+}
+
+func TestAMisspeltRuleIsAWarning(t *testing.T) {
+	d, err := define(t, `a: int @imutable() @go(A), b: int @cell("self > 0") @xml(b)`)
+	if want := []string{"m.cue:3: @imutable does nothing; did you mean @immutable?", "m.cue:3: @cell does nothing; did you mean @cel?"}; err != nil || !slices.Equal(d.Warnings, want) {
+		t.Errorf("got %q, error %v", d.Warnings, err)
 	}
 }

@@ -44,6 +44,9 @@ type schema struct {
 	Required             []string           `yaml:"required,omitempty"`
 	Properties           map[string]*schema `yaml:"properties,omitempty"`
 	AdditionalProperties *schema            `yaml:"additionalProperties,omitempty"`
+
+	// fieldDefaults is what the API server makes of a default that only stands for those of the fields.
+	fieldDefaults map[string]any
 }
 
 // mergeKey is the one name that the YAML encoder fails to quote, so a field of that name is left open.
@@ -207,12 +210,15 @@ func (w writer) setDefault(property *schema, f field) {
 	defaults := map[string]any{}
 	for name, child := range property.Properties {
 		if child.Default != nil {
-			defaults[name], property.Default = child.Default, defaults
+			if defaults[name] = child.Default; child.fieldDefaults != nil {
+				defaults[name] = child.fieldDefaults
+			}
+			property.Default, property.fieldDefaults = map[string]any{}, defaults
 		}
 	}
 	// It runs the rules on a default as that is written, so only then does this one need its fields.
-	if !property.hasRules() {
-		clear(defaults)
+	if property.Default != nil && property.hasRules() {
+		property.Default = defaults
 	}
 }
 

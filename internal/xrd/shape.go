@@ -44,6 +44,8 @@ type shape struct {
 	marked bool
 	// derived says that other fields can give this one its value; opaque, anything beneath it too.
 	derived, opaque bool
+	// limited says that other fields set a bound on this one. That gives it a value only by settling a choice.
+	limited, choice bool
 }
 
 // A scalar is a JSON string, number or bool.

@@ -85,6 +85,27 @@ func (x *index) isReference(id *ast.Ident) bool {
 	return true
 }
 
+// schemasNamed returns the declarations of the definition, hidden field or let that n refers to, or of a field in one.
+func (x *index) schemasNamed(n ast.Node) (values []ast.Expr) {
+	switch n := n.(type) {
+	case *ast.Ident:
+		if d := x.names.Lookup(n); x.isReference(n) && (d.Kind == resolve.Let || (isParameter(d.Name) && d.Name != "#Input")) {
+			return slices.Concat(d.Values, d.Nested)
+		}
+	case *ast.SelectorExpr:
+		name, _, _ := ast.LabelName(n.Sel)
+		if id, ok := n.X.(*ast.Ident); ok {
+			if d := x.names.Lookup(id); d.Kind == resolve.Import && d.Package != nil {
+				return d.Package.Values(name)
+			}
+		}
+		for _, base := range x.schemasNamed(n.X) {
+			values = append(values, resolve.FieldValues(base, name)...)
+		}
+	}
+	return values
+}
+
 func (x *index) variableName(id *ast.Ident) bool {
 	switch d := x.names.Lookup(id); d.Kind {
 	case resolve.Import:
@@ -141,6 +162,8 @@ func writtenWith(v cue.Value) (n ast.Node, attributes []*ast.Attribute) {
 			n = outer.X
 		case *ast.Alias:
 			n = outer.Expr
+		case *ast.LetClause:
+			n = outer.Expr
 		case *ast.EmbedDecl:
 			n = outer.Expr
 		case *ast.StructLit:
@@ -172,6 +195,12 @@ func disjuncts(expr ast.Node) []ast.Node {
 		return append(disjuncts(b.X), disjuncts(b.Y)...)
 	}
 	return []ast.Node{expr}
+}
+
+// isBound reports whether n is such as >=min or =~pattern.
+func isBound(n ast.Node) bool {
+	u, ok := n.(*ast.UnaryExpr)
+	return ok && slices.Contains([]token.Token{token.LSS, token.LEQ, token.GTR, token.GEQ, token.MAT, token.NMAT}, u.Op)
 }
 
 func isDefault(n ast.Node) bool { return resolve.Preferred(n) != nil }

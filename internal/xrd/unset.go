@@ -30,7 +30,7 @@ func (f field) needed() bool {
 	case f.presence == required:
 		return true
 	case f.kinds == cue.StructKind:
-		return !f.marked && slices.ContainsFunc(f.fields, field.needed)
+		return !f.marked && (slices.ContainsFunc(f.fields, field.needed) || (len(f.fields) == 0 && !f.opaque && !f.choice && f.size.low.value > 0))
 	case f.marked && f.is(cue.StructKind|cue.ListKind):
 		return false // Other fields may complete the default.
 	}

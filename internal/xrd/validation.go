@@ -48,7 +48,7 @@ func (w *walker) refusal() error {
 func (w *walker) validations(rules []rule, path object.Path) (all []celRule) {
 	for _, r := range rules {
 		w.placed[r.Attribute] = true
-		expression, message, err := readRule(w.root, r.Attribute)
+		expression, message, err := readRule(r.Attribute)
 		v := celRule{Rule: expression, Message: message, from: r.Attribute}
 		if isImmutable(r.Attribute) {
 			v.Rule, v.Message = unchanged, cmp.Or(message, immutable(path[len(path)-1]))
@@ -57,7 +57,7 @@ func (w *walker) validations(rules []rule, path object.Path) (all []celRule) {
 		case err != nil:
 			w.refuse(r.Attribute, `%v; write @cel("RULE") or @immutable(), with message="TEXT" if you like`, err)
 		case r.partial:
-			w.refuse(r.Attribute, "holds for only some values of %s, as it stands in an alternative or under an if, and an XRD cannot say that; move it out, and test the condition in CEL", path)
+			w.refuse(r.Attribute, "holds for only some values of %s, as it stands in an alternative, under an if or in a builtin's argument, and an XRD cannot say that; move it out, and test the condition in CEL", path)
 		case !slices.ContainsFunc(all, func(other celRule) bool { return other.Rule == v.Rule }):
 			all = append(all, v)
 		}
@@ -131,7 +131,7 @@ func (w *walker) keepPresence(s *schema, to route) {
 
 func (w *walker) addPresence(to route, name string, own celRule) {
 	if strings.Contains(to.selector, "\x00") {
-		w.refuse(own.from, "is on an optional field, or beneath one, whose name CEL cannot spell; use letters, digits, '_', '-', '.' and '/'")
+		w.refuse(own.from, "is on an optional field, or beneath one, whose name CEL cannot spell; begin it with a letter, and use letters, digits, '_', '-', '.' and '/'")
 		return
 	}
 	has := func(self string) string {

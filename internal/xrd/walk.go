@@ -39,6 +39,10 @@ type walker struct {
 	met     []*ast.Attribute
 	placed  map[*ast.Attribute]bool
 	refused []string
+	// warnings are for attributes that look like rules.
+	warnings []string
+	// unspelt remembers the answers of rulesWithin.
+	unspelt map[ast.Node][]rule
 
 	seen int
 	err  error
@@ -121,7 +125,11 @@ func (w *walker) expression(v cue.Value, at position) *shape {
 	case op == cue.SelectorOp || op == cue.IndexOp || dereference(v) != v:
 		return w.follow(v, operands, at)
 	}
-	return leaf(v, op, operands)
+	s := leaf(v, op, operands)
+	if op == cue.CallOp && syntax != nil {
+		s.rules = w.rulesWithin(syntax)
+	}
+	return s
 }
 
 // dereference is cue.Dereference, which panics on the key of a for clause.
@@ -185,6 +193,10 @@ func isBare(v cue.Value) bool {
 func (w *walker) dependent(v cue.Value, op cue.Op) *shape {
 	s := unknown()
 	switch op {
+	case cue.LessThanOp, cue.LessThanEqualOp, cue.GreaterThanOp, cue.GreaterThanEqualOp, cue.RegexMatchOp, cue.NotRegexMatchOp:
+		if isBound(written(v)) {
+			return &shape{kinds: cue.TopKind, limited: true}
+		}
 	case cue.InterpolationOp:
 		s.kinds = cue.StringKind
 	case cue.SelectorOp:

@@ -65,7 +65,10 @@ func generate(p *render.Program, o Options) (Definition, error) {
 	if err := p.CheckSchemas(); err != nil {
 		return Definition{}, err
 	}
-	w := &walker{index: newIndex(p), root: p.Root(), shared: map[token.Pos]bool{}, given: map[string][]cue.Value{}, placed: map[*ast.Attribute]bool{}}
+	w := &walker{
+		index: newIndex(p), root: p.Root(), shared: map[token.Pos]bool{}, given: map[string][]cue.Value{},
+		placed: map[*ast.Attribute]bool{}, unspelt: map[ast.Node][]rule{},
+	}
 	spec, err := w.specSchema(p, api, o.Step)
 	if err != nil {
 		return Definition{}, err
@@ -84,7 +87,7 @@ func generate(p *render.Program, o Options) (Definition, error) {
 		return Definition{}, reason.Errorf(reason.LimitExceeded,
 			"the XRD would be %d KiB, over the limit of %d KiB. Declare the schema's largest fields as {...}", len(text)>>10, maxBytes>>10)
 	}
-	d := Definition{API: api, YAML: text, Warnings: p.Info.Warnings}
+	d := Definition{API: api, YAML: text, Warnings: slices.Concat(p.Info.Warnings, w.warnings)}
 	if err == nil && spec.hasRules() {
 		err = w.review(d, root)
 	}

@@ -1,7 +1,6 @@
 package xrd
 
 import (
-	"bytes"
 	"fmt"
 	"os"
 	"strings"
@@ -26,7 +25,13 @@ func TestSchemaAgreesWithModule(t *testing.T) {
 		{"patterns", `x: =~"^a" & =~"z$" & !~"m"`, `{x: az}`, `{x: a}; {x: z}; {x: amz}`},
 		{"closed structs", `x: {a?: int}`, `{}; {x: {a: 1}}`, `{x: {b: 1}}; {z: 1}`},
 		{"maps", `x: [string]: {a: *1 | int}`, `{}; {x: {k: {}}}`, `{x: {k: {a: b}}}`},
-		{"a bound that follows a default", `lo: *5 | int, hi: int & >=lo`, `{lo: 1, hi: 2}; {hi: 5}`, `{hi: a}`},
+		{"a bound that follows a default", `lo: *5 | int, hi: int & >=lo`, `{lo: 1, hi: 2}; {hi: 5}`, `{hi: a}; {}`},
+		{"a required field with such a bound", `lo: *5 | int, hi!: int & >=lo`, `{lo: 1, hi: 2}`, `{}`},
+		{"such a bound that settles a choice", `lo: *1 | int, x: (1 | 5) & >=lo`, `{lo: 2}; {x: 1}`, `{x: 2}`},
+		{"a required field that a condition bounds", `big: *false | bool, x!: int, if big {x: >=2}`, `{x: 1}`, `{}; {big: true}`},
+		{"a map with a default", `x: {[string]: string} | *{pool: "a"}`, `{}; {x: {}}; {x: {zone: b}}`, `{x: {pool: 1}}; {x: {zone: 1}}`},
+		{"whole numbers as the default of floats", `x: [...float] | *[2, 9]`, `{}; {x: [2, 9]}; {x: [2, 3]}; {x: [2, 9, 1.5]}`, `{x: [a]}`},
+		{"a struct in a let", `let Disk = {size: int, class: *"ssd" | string}, x: Disk`, `{x: {size: 1}}`, `{}; {x: {size: a}}`},
 		{"a field that a condition sets", `big: *false | bool, x: *1 | int, if big {x: 3}`, `{big: true}; {}`, `{x: a}`},
 		{"a field that another is unified with", `a: *1 | int, b: a`, `{b: 2}; {}`, `{a: x}`},
 		{"a default that differs from its type's", `x: *[{a: 1}] | [...{a: int, b: *2 | int}]`, `{}; {x: [{a: 3}]}`, `{x: [{c: 1}]}`},

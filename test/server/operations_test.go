@@ -84,7 +84,10 @@ func probe(t *testing.T, s *harness.Server) func() (status int) {
 		t.Fatalf("the probe's port is not that of the metrics in:\n%s", help)
 	}
 	return func() int {
-		rsp := harness.Must(http.Get("http://" + s.MetricsAddress + get.Get("path").Text()))
+		rsp, err := http.Get("http://" + s.MetricsAddress + get.Get("path").Text())
+		if err != nil {
+			t.Fatal(err)
+		}
 		defer rsp.Body.Close()
 		return rsp.StatusCode
 	}
