@@ -89,3 +89,5 @@ spec:
               name:
                 description: The ConfigMap's name. It defaults to the XR's.
                 type: string
+                maxLength: 253
+                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$

@@ -23,7 +23,7 @@ spec:
 
             #Input: {
               // The namespace's name. It defaults to the XR's.
-              name: string
+              name: string & =~"^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$"
 
               // How many pods the team may run.
               pods: int & >=1 | *20

@@ -3,7 +3,7 @@
 
 #Input: {
 	// The namespace's name. It defaults to the XR's.
-	name: string
+	name: string & =~"^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$"
 
 	// How many pods the team may run.
 	pods: int & >=1 | *20

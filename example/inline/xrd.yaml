@@ -85,6 +85,7 @@ spec:
               name:
                 description: The namespace's name. It defaults to the XR's.
                 type: string
+                pattern: ^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$
               pods:
                 description: How many pods the team may run.
                 type: integer

@@ -174,6 +174,8 @@ spec:
                   zone.
                 type: object
                 x-kubernetes-validations:
+                - rule: self.all(zone, zone in ['a', 'b', 'c', 'd', 'e', 'f'])
+                  message: a subnet's key must be a zone's letter, a to f
                 - rule: self.all(zone, !(zone in oldSelf) || self[zone] == oldSelf[zone])
                   message: a subnet's range cannot change; remove the subnet first
                 maxProperties: 6

@@ -23,6 +23,7 @@ import (
 
 	// The subnets' address ranges, by the letter of their availability zone.
 	subnets: struct.MaxFields(6) & {
+		@cel("self.all(zone, zone in ['a', 'b', 'c', 'd', 'e', 'f'])", message="a subnet's key must be a zone's letter, a to f")
 		@cel("self.all(zone, !(zone in oldSelf) || self[zone] == oldSelf[zone])", message="a subnet's range cannot change; remove the subnet first")
 		[=~"^[a-f]$"]: #CIDR
 	}
