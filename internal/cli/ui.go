@@ -100,14 +100,14 @@ func uiKind(definitions uischema.Definitions, flag, schemaName string) (string, 
 }
 
 // parseUIXRs returns a file's objects of a kind, or all of them if that is empty.
-func parseUIXRs(name string, data []byte, kind string) ([]object.Object, error) {
-	xrs, err := object.ParseYAML(data)
+func parseUIXRs(file uischema.File, kind string) ([]object.Object, error) {
+	xrs, err := file.Objects()
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", name, err)
+		return nil, err
 	}
 	xrs = slices.DeleteFunc(xrs, func(xr object.Object) bool { return kind != "" && !strings.EqualFold(xr.Identity().Kind, kind) })
 	if len(xrs) == 0 {
-		return nil, fmt.Errorf("%s holds no %s", name, cmp.Or(kind, "object"))
+		return nil, fmt.Errorf("%s holds no %s", file.Name, cmp.Or(kind, "object"))
 	}
 	return xrs, nil
 }

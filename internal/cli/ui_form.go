@@ -72,15 +72,14 @@ func (c *uiFormCommand) Run(con *console) (err error) {
 
 // readFrom returns the one XR of the file that the form can be for, with the name and namespace of the flags.
 func (c *uiFormCommand) readFrom(con *console, definitions uischema.Definitions) (object.Object, error) {
-	data, err := con.read(c.From)
+	file, err := readUIFile(con, c.From)
 	if err != nil {
 		return nil, err
 	}
-	// Only this reader refuses a number that would be saved rounded.
-	if _, err := object.ParseDocuments(data); err != nil {
-		return nil, fmt.Errorf("%s: %w", displayName(c.From), err)
+	if err := file.CheckExact(); err != nil {
+		return nil, err
 	}
-	xrs, err := parseUIXRs(displayName(c.From), data, c.Kind)
+	xrs, err := parseUIXRs(file, c.Kind)
 	if err != nil {
 		return nil, err
 	}

@@ -89,7 +89,7 @@ func (c *uiValidateCommand) read(con *console) (*uischema.Schema, []object.Objec
 	}
 	if c.CRD != "" && c.XR == "" && file.HoldsObjects() {
 		c.Schema, c.XR = "", c.Schema
-		xrs, err := parseUIXRs(file.Name, file.Data, c.Kind)
+		xrs, err := parseUIXRs(file, c.Kind)
 		return nil, xrs, err
 	}
 	schema, err := parseUISchema(con, file)
@@ -99,7 +99,7 @@ func (c *uiValidateCommand) read(con *console) (*uischema.Schema, []object.Objec
 	if file, err = readUIFile(con, c.XR); err != nil {
 		return nil, nil, err
 	}
-	xrs, err := parseUIXRs(file.Name, file.Data, c.Kind)
+	xrs, err := parseUIXRs(file, c.Kind)
 	return schema, xrs, err
 }
 
