@@ -63,6 +63,10 @@ func (c *completion) descend(p place, own []*Item) {
 	}
 
 	seen := map[string]bool{}
+	var taken []Path
+	for _, item := range own {
+		taken = append(taken, item.Path)
+	}
 	for _, step := range steps {
 		if seen[step] || depth == 0 && slices.Contains([]string{"apiVersion", "kind", "metadata"}, step) {
 			continue
@@ -79,6 +83,9 @@ func (c *completion) descend(p place, own []*Item) {
 		next.certain = p.certain && slices.Contains(required, step) && !hasDefault
 
 		beneath := slices.DeleteFunc(slices.Clone(own), func(item *Item) bool { return item.Path.Steps[depth] != step })
+		if len(beneath) == 0 && next.field.Kind() == object.Struct {
+			taken = append(taken, next.path)
+		}
 		switch {
 		case next.field.Kind() != object.Struct:
 		case len(beneath) > 0 && len(beneath[0].Path.Steps) == depth+1:
@@ -94,6 +101,17 @@ func (c *completion) descend(p place, own []*Item) {
 			c.sections[p.section].Items = append(c.sections[p.section].Items, next.item())
 		}
 	}
+	if c.all && depth > 0 && len(p.field.Get("properties").Object()) == 0 {
+		c.sections[p.section].Items = append(c.sections[p.section].Items, p.others(taken))
+	}
+}
+
+// others makes the item for the entries of a map or a list that have none of their own.
+func (p place) others(taken []Path) Item {
+	title := "Other " + strings.ToLower(heading(p.path.Steps[len(p.path.Steps)-1:]))
+	item := Item{Path: p.path, Title: title, Control: YAML, Example: example(p.field), Except: taken}
+	item.Rules = item.typeRules()
+	return item
 }
 
 // requirable lists the fields that an object requires, always or in one of its alternatives.
@@ -116,7 +134,8 @@ func texts(list object.Value) (all []string) {
 
 // inform tells an item what the definition says of its field.
 func (p place) inform(item *Item) {
-	item.Demanded, item.Implied = p.certain && !p.field.Get("type").Is("object"), p.field.Get("default")
+	mayBeEmpty := p.field.Get("type").Is("object") || p.field.Get("type").Is(string(array)) && p.field.Get("minItems").Float() == 0
+	item.Demanded, item.Implied = p.certain && !mayBeEmpty, p.field.Get("default")
 	item.Password = item.Password || item.Control == SingleInput && p.field.Get("format").Is(string(password))
 	if choices := choicesOf(p.field); len(choices) > 0 && item.Control == SingleInput && !item.Password {
 		item.Control, item.Enum = SingleSelect, choices

@@ -57,6 +57,7 @@ type Item struct {
 	Demanded bool         // No XR is accepted without a value.
 	Implied  object.Value // what the API server fills in for a missing value
 	Example  string       // the shape of a YAML control's text
+	Except   []Path       // the items beneath Path, whose entries of the map or list this one leaves alone
 }
 
 // Label is what a person knows the item by.

@@ -39,14 +39,14 @@ func TestADefinitionAloneDrawsTheWholeForm(t *testing.T) {
 	page := open(t, "", "--crd", storeXRD, "--name", "a")
 	for path, value := range map[string]any{
 		"spec.region": "eu-1", "spec.replicas": 2, "spec.public": false, "spec.port": 80, "spec.days": "sun", "spec.hosts": []string{"a.org", "a b"},
-		"spec.tags": "team: 1", "spec.users": "- nmae: root", "spec.backup.keepDays": 3,
+		"spec.tags": "team: 1", "spec.users": "- login: root", "spec.backup.keepDays": 3,
 	} {
 		page.enter(path, value)
 	}
 	page.click("Save")
 	expect(t, "errors", []string{
 		"Hosts entry 2 must be a host name", "Tags: team must be a string",
-		"Users: [0].name is required", "Users: [0].nmae is not a field of the API", "Bucket is required",
+		"Users: [0].name is required", "Users: [0].login is not a field of the API", "Bucket is required",
 	}, page.errors())
 
 	page.enter("spec.hosts", "a.org")
@@ -75,6 +75,7 @@ func TestFormAgreesWithTheAPIServersCode(t *testing.T) {
 			"hosts: [a, b.example.org]", "tags: {a: b}", "users: [{name: a}, {name: b}]", "backup: {bucket: 's3://a', until: '2028-02-29'}",
 			"formats: {byte: YQ==, cidr: 10.0.0.0/8, time: '2030-01-01T00:00:00.5+01:00', duration: 1h30m, email: a@b.org, int32: 2147483648}",
 			"formats: {short: a-1, long: a-1.b}",
+			"formats: {duration: '0'}", "formats: {duration: 1.s}", "formats: {duration: 5μs}", "formats: {duration: 2 Weeks}", "formats: {duration: 3d}",
 			"formats: {ipv4: 10.0.0.1, ipv6: '2001:db8::1', cidr: '::/0', mac: '00:00:5e:00:53:01', uuid: 123e4567-e89b-12d3-a456-426614174000}",
 		},
 		false: {
@@ -86,6 +87,7 @@ func TestFormAgreesWithTheAPIServersCode(t *testing.T) {
 			"formats: {byte: YQ}", "formats: {cidr: 10.0.0.0/33}", "formats: {time: '2030-01-01'}", "formats: {duration: soon}", "formats: {email: a}",
 			"formats: {ipv4: 10.0.0.256}", "formats: {ipv6: '1::2::3'}", "formats: {mac: '00:00'}", "formats: {uuid: '123'}",
 			"formats: {short: a.b}", "formats: {long: a..b}",
+			"formats: {duration: 30x}", "formats: {duration: '30'}", "formats: {duration: 5 parsecs}", "formats: {duration: 2 months}", "formats: {duration: 2hrs}",
 		},
 	} {
 		for _, change := range changes {

@@ -94,7 +94,7 @@ func TestAFileAsPeopleSaveIt(t *testing.T) {
 		"it has more than 200000 values":                                  "a: &a [" + strings.Repeat("1,", 500) + "]\nb: [" + strings.Repeat("*a,", 500) + "]",
 		"Kubernetes has no .inf or .nan; quote it to get a string":        "a: .inf",
 
-		"a whole number beyond 2^53 would be rounded; write it as a string":             "a: 9007199254740993",
+		"a.b[1] is a whole number beyond 2^53, which the form would round":              "a: {b: [1, -9007199254740993]}",
 		"its apiVersion is a.org/v9, and the form is for platform.example.org/v1alpha1": "{apiVersion: a.org/v9, kind: WebApp}",
 	} {
 		expect(t, "notice", "xr.yaml was not opened: "+want+".", page.openFile(text))

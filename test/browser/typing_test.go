@@ -90,13 +90,15 @@ func TestSpacesAndLines(t *testing.T) {
 	expect(t, "spaces", []string{"Image has only spaces", "Notes has only spaces"}, page.errors())
 	page.fill("spec.notes", "x")
 
-	for text, want := range map[string]string{
-		"nginx ": "Image begins or ends with a space", "\u00a0nginx": "Image begins or ends with a space",
-		"one\ntwo": "Image has several lines", "one\r\ntwo\r\n": "Image has several lines",
+	for want, texts := range map[string][]string{
+		"Image begins or ends with a space": {"nginx ", "\u00a0nginx"},
+		"Image has several lines":           {"one\ntwo", "one\r\ntwo\r\n"},
 	} {
-		page.paste("spec.image", text)
-		expect(t, text, []string{want}, page.errors())
-		expect(t, "status", "1 field needs attention.", page.status())
+		for _, text := range texts {
+			page.paste("spec.image", text)
+			expect(t, text, []string{want}, page.errors())
+			expect(t, "status", "1 field needs attention.", page.status())
+		}
 	}
 	page.paste("spec.image", "nginx\n")
 	expect(t, "one whole line", any("nginx"), page.xr().Get("spec", "image").Any())
@@ -120,4 +122,14 @@ func TestAListHasNoGaps(t *testing.T) {
 	page.fill("spec.hosts[0]", "a")
 	expect(t, "hosts", any([]any{"a", "2"}), page.xr().Get("spec", "hosts").Any())
 	expect(t, "status", ready, page.status())
+}
+
+func TestANumberFieldRoundsNoWholeNumber(t *testing.T) {
+	page := openItems(t, "{path: .spec.ratio, title: Ratio, type: number}")
+	for _, text := range []string{"9007199254740993", "-9007199254740993"} {
+		page.fill("spec.ratio", text)
+		expect(t, text, []string{"Ratio is a whole number beyond 2^53, which the form would round"}, page.errors())
+	}
+	page.fill("spec.ratio", "9007199254740992")
+	expect(t, "2^53", ready, page.status())
 }

@@ -17,6 +17,12 @@ const display = (value) => (typeof value === "string" ? value : JSON.stringify(v
 
 const announceInput = (target) => target.dispatchEvent(new Event("input", { bubbles: true }));
 
+// notKept is the doubt of an input that stands empty in place of a password.
+const notKept = (input, reason = "it is a password") => ({
+  message: `was not kept, as ${reason}. Type it again.`,
+  remedies: [{ label: "Leave it empty", apply: () => announceInput(input) }],
+});
+
 // An input cannot hold a line break, and would join the lines. This sign stands for one.
 const breakSign = "⏎";
 const withBreakSigns = (text) => text.replace(/\r\n?|\n/g, breakSign);
@@ -75,10 +81,9 @@ class Line {
   }
 
   get doubt() {
-    if (this.#given === model.withheld) {
-      const remedies = [{ label: "Leave it empty", apply: () => announceInput(this.input) }];
-      return { message: "was not kept, as it is a password. Type it again.", remedies };
-    }
+    if (this.#given === model.withheld) return notKept(this.input);
+    const typed = this.#given === undefined ? this.input.value.trim() : "";
+    if (this.item.type === "number" && numerals.integer.test(typed) && isInexact(BigInt(typed))) return { message: inexact };
     if (!this.#oddity || this.#oddity === this.#accepted || !["string", ""].includes(this.item.type)) return undefined;
     if (this.item.needed && this.input.value.trim() === "") return { message: "has only spaces" };
     const apply = () => {
@@ -139,7 +144,7 @@ class List {
   }
 
   show(value) {
-    const entries = [value ?? []].flat();
+    const entries = [value ?? this.item.implied ?? []].flat();
     this.#resize(entries.length).forEach((line, i) => line.show(entries[i] ?? null));
   }
 
@@ -176,12 +181,20 @@ class List {
 }
 
 class Textarea {
+  withheld = false; // from showing a password that was not kept, until a key is pressed
+
   constructor(item) {
     Object.assign(this, { item, input: byId(item.id) });
+    this.input.addEventListener("input", () => (this.withheld = false));
   }
 
   show(value) {
-    this.state = display(value ?? "");
+    this.withheld = value === model.withheld;
+    this.state = value === null || this.withheld ? "" : this.textOf(value);
+  }
+
+  textOf(value) {
+    return display(value);
   }
 
   get state() {
@@ -193,25 +206,28 @@ class Textarea {
   }
 
   get value() {
-    return this.state || null;
+    return this.withheld ? model.withheld : this.state || null;
   }
 
   get doubt() {
+    if (this.withheld) return notKept(this.input);
     return this.item.needed && /^\s+$/.test(this.state) ? { message: "has only spaces" } : undefined;
   }
 }
 
 // A YAMLArea holds what no other control can, such as a map.
 class YAMLArea extends Textarea {
-  show(value) {
-    this.state = value === null ? "" : yamlText(toTree(value));
+  textOf(value) {
+    return yamlText(toTree(value));
   }
 
   #read() {
+    if (this.withheld) return { value: model.withheld, doubt: notKept(this.input, "it had a mistake and may have had a password") };
     try {
       const documents = readYAML(this.state);
       if (documents.length > 1) throw new Refusal("it has several documents");
-      return { value: documents[0] };
+      const message = this.item.others && documents.length > 0 && misfit(toTree(documents[0]), this.item.others);
+      return message ? { doubt: { message } } : { value: documents[0] };
     } catch (error) {
       return { doubt: { message: `cannot be read as YAML: ${error.message}` } };
     }
@@ -262,7 +278,7 @@ class Choices {
 
   show(value) {
     const { item } = this;
-    const given = value === null ? [] : item.many ? [value].flat() : [value];
+    const given = item.many ? [value ?? item.implied ?? []].flat() : value === null ? [] : [value];
     const byText = new Map([...item.enum, ...given].map((choice) => [canonical(choice), choice]));
     const chosen = given.map((choice) => [...byText.keys()].indexOf(canonical(choice)));
     this.#values = [...byText.values()];

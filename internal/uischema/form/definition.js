@@ -8,13 +8,18 @@ function schemaAt(schema, step) {
   return isObject(found) ? found : undefined;
 }
 
-// addRequiredObjects gives node each object that it must have. No control stands for an empty one.
-function addRequiredObjects(node, schema) {
+const schemaOf = (path) => path.reduce((schema, step) => schemaAt(schema, step) ?? {}, model.definition);
+
+// addRequired gives node each object and list that it must have and that may be empty. An empty control
+// writes neither.
+function addRequired(node, schema) {
   for (const key of node instanceof Map ? (schema.required ?? []) : []) {
     const below = schemaAt(schema, key);
-    if (node.get(key) === undefined && below?.type === "object" && below.default === undefined) node.set(key, new Map());
+    if (node.get(key) !== undefined || below?.default !== undefined) continue;
+    if (below?.type === "object") node.set(key, new Map());
+    if (below?.type === "array" && !below.minItems) node.set(key, []);
   }
-  for (const [step, entry] of entriesOf(node)) addRequiredObjects(entry, schemaAt(schema, step) ?? {});
+  for (const [step, entry] of entriesOf(node)) addRequired(entry, schemaAt(schema, step) ?? {});
 }
 
 // defaulted is a copy of node as the API server checks it: with defaults, and without stray nulls.
@@ -25,6 +30,16 @@ function defaulted(node, schema) {
   if (!(node instanceof Map)) return node;
   const keys = new Set([...node.keys(), ...Object.keys(schema.properties ?? {})]);
   return new Map([...keys].map((key) => [key, defaulted(node.get(key), schemaAt(schema, key))]));
+}
+
+// keepEmpty writes the list or map at path as an empty one, if tree lacks it and the API server would fill
+// in a default.
+function keepEmpty(tree, path) {
+  if (at(tree, path) !== undefined || schemaOf(path).properties) return;
+  const filled = at(defaulted(tree, model.definition), path);
+  if (entriesOf(filled).length === 0) return;
+  put(tree, path, Array.isArray(filled) ? [] : new Map());
+  addRequired(tree, model.definition);
 }
 
 const openAPITypes = {

@@ -21,9 +21,9 @@ class Draft {
     const tree = toTree(xr);
     for (const field of this.fields) {
       const { item } = field;
-      const found = fromTree(at(tree, item.path)) ?? null;
+      const found = fromTree(itemValue(tree, item)) ?? null;
       field.defaulted = !xr || (found === null && item.fixed && item.needed);
-      field.initial = field.defaulted ? (item.default ?? (item.control === "checkbox" && !item.fixed ? false : null)) : found;
+      field.initial = field.defaulted ? (item.default ?? (item.control === "checkbox" && !item.fixed ? (item.implied ?? false) : null)) : found;
       field.edited = false;
       field.control.show(field.initial);
     }
@@ -34,17 +34,22 @@ class Draft {
     const leading = [["apiVersion"], ["kind"], ["metadata", new Map([["name"]])]]; // These come first, whichever field sets them.
     const tree = new Map([...leading, ...(toTree(this.opened) ?? [])]);
     for (const { item, value, edited, defaulted } of this.fields) {
-      if (edited || defaulted) put(tree, item.path, toTree(value ?? undefined));
+      if (edited || defaulted) putItemValue(tree, item, toTree(value ?? undefined));
     }
-    addRequiredObjects(tree, model.definition);
+    addRequired(tree, model.definition);
+    for (const { item, initial } of this.fields.filter(({ edited, value }) => edited && value === null)) {
+      if (item.many || (item.others && initial !== null)) keepEmpty(tree, item.path);
+      // The field may have been the last entry of a list or a map.
+      for (let n = item.path.length - 1; n > 0 && initial !== null; n--) keepEmpty(tree, item.path.slice(0, n));
+    }
     return tree;
   }
 
   // store keeps all but the passwords.
   store() {
-    const states = this.fields.map(({ item, control, edited, value }) => {
-      if (!edited) return null;
-      return touchesPassword(item.path) ? { value: value === null ? null : model.withheld } : { state: control.state };
+    const states = this.fields.map((field) => {
+      if (!field.edited) return null;
+      return touchesPassword(field.item.path) ? { value: storableValue(field) } : { state: field.control.state };
     });
     try {
       sessionStorage.removeItem(model.key); // If the new draft is too large, an older one must not come back.

@@ -53,6 +53,13 @@ type scriptItem struct {
 	Implied any              `json:"implied,omitempty"`
 	Enum    []any            `json:"enum"`
 	Rules   []scriptRule     `json:"rules"`
+	Others  *scriptOthers    `json:"others,omitempty"`
+}
+
+// scriptOthers tells others.js which entries of a map or a list an item does not stand for.
+type scriptOthers struct {
+	List  bool  `json:"list"`
+	Taken []any `json:"taken"`
 }
 
 type scriptRule struct {
@@ -68,6 +75,12 @@ func (f field) script() scriptItem {
 		ID: f.ID, Label: f.Label(), Name: f.Path.String(), Path: scriptPath(f.Path), Control: f.Control, Type: f.Type,
 		Many: f.Control.Many(), Needed: f.Needed(), Hidden: f.Hidden, Fixed: f.Hidden || f.ReadOnly,
 		Default: f.Default.Any(), Implied: f.Implied.Any(),
+	}
+	for _, path := range f.Except {
+		if s.Others == nil {
+			s.Others = &scriptOthers{List: path.IsIndex[len(s.Path)]}
+		}
+		s.Others.Taken = append(s.Others.Taken, scriptPath(path)[len(s.Path)])
 	}
 	for _, choice := range f.Enum {
 		s.Enum = append(s.Enum, choice.Any())

@@ -24,7 +24,7 @@ var assets embed.FS
 // scripts are joined into one, in this order.
 var scripts = []string{
 	"model.js", "tree.js", "password.js", "yaml_read.js", "yaml_write.js", "matcher.js", "rules.js", "formats.js", "definition.js",
-	"controls.js", "draft.js", "problems.js", "open.js", "page.js",
+	"others.js", "controls.js", "draft.js", "problems.js", "open.js", "page.js",
 }
 
 // page is what page.html shows.

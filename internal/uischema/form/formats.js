@@ -21,18 +21,25 @@ const like = (expression) => (text) => expression.test(text);
 
 const isLabel = like(/^[a-z\d]([-a-z\d]*[a-z\d])?$/);
 
+const isLongName = (text) => text.length <= 253 && text.split(".").every(isLabel);
+
+// The API server takes Go's durations, and any text in which a number has a unit that it knows.
+const isDuration = (text) =>
+  /^[-+]?(0|((\d+(\.\d*)?|\.\d+)([nuµμm]?s|m|h))+)$/.test(text) ||
+  /\d\s*(([nuµm]?s|m|hr?|d|wk?)(?![a-zµ])|nano|micro|milli|sec|min|hour|day|week)/i.test(text);
+
 // As for the API server, a dash in a format's name does not count.
 const formats = new Map(Object.entries({
   byte: ["base64 text", like(/^([a-z\d+/]{4})*([a-z\d+/]{2}==|[a-z\d+/]{3}=)?$/i)],
   cidr: ["a range of addresses such as 10.0.0.0/16", isCIDR],
   date: ["a date such as 2030-12-31", isDate],
   datetime: ["a time such as 2030-12-31T23:59:00Z", isDateTime],
-  duration: ["a duration such as 1h30m", like(/^[-+]?0$|\d\.?\s*[a-zµμ]/i)],
+  duration: ["a duration such as 1h30m", isDuration],
   email: ["an email address", like(/.@./)],
   hostname: ["a host name", like(/^[\p{L}\p{S}\d][-.\p{L}\p{S}\d]{0,254}$/u)],
   ipv4: ["an IPv4 address", (text) => isIPv4(text) || (isIPv6(text) && text.includes("."))],
   ipv6: ["an IPv6 address", isIPv6],
-  k8slongname: ["a name of lower-case letters, digits, dashes and dots", (text) => text.length <= 253 && text.split(".").every(isLabel)],
+  k8slongname: ["a name of lower-case letters, digits, dashes and dots", isLongName],
   k8sshortname: ["a name of up to 63 lower-case letters, digits and dashes", (text) => text.length <= 63 && isLabel(text)],
   mac: ["a MAC address", like(/^[\da-f]{2}([-:.]?[\da-f]{2}){5,19}$/i)],
   uri: ["an absolute URI", like(/^([a-z][-+.a-z\d]*:|\/|\*$)/i)],

@@ -5,7 +5,10 @@ class Refusal extends Error {}
 
 const maxValues = 200000;
 
-// numberOf is undefined for a word that is no number.
+const isInexact = (whole) => whole > 2n ** 53n || whole < -(2n ** 53n);
+const inexact = "is a whole number beyond 2^53, which the form would round";
+
+// numberOf is undefined for a word that is no number, and a BigInt for one that would be rounded.
 function numberOf(word) {
   if (/^([-+]?\.(inf|Inf|INF)|\.(nan|NaN|NAN))$/.test(word)) throw new Refusal("Kubernetes has no .inf or .nan; quote it to get a string");
   if (!/^[-+.\d]/.test(word)) return undefined;
@@ -13,7 +16,7 @@ function numberOf(word) {
   let size;
   if (/^(0x[\da-f]+|0o[0-7]+|0b[01]+|\d+)$/i.test(digits)) {
     size = BigInt(digits.replace(/^0(?=[0-7]+$)/, "0o"));
-    if (size > 2n ** 53n) throw new Refusal("a whole number beyond 2^53 would be rounded; write it as a string");
+    if (isInexact(size)) return sign === "-" ? -size : size;
   } else if (/^(\.\d+|\d+\.?\d*)(e[-+]?\d+)?$/i.test(digits)) {
     size = digits;
   }
@@ -31,22 +34,37 @@ const kubernetesYAML = jsyaml.FAILSAFE_SCHEMA.extend({
   ],
 });
 
+// syntaxMessage leaves out the name of an alias or a tag, which may be a password that lacks its quotes.
+function syntaxMessage({ reason, mark }, text) {
+  if (!/\b(alias|tag)\b/.test(reason)) return `line ${mark.line + 1}: ${reason}`;
+  // js-yaml notices a bad tag only at the next value, which may be lines later.
+  const line = text.slice(0, mark.position).split("\n").findLastIndex((part) => /[*!]/.test(part));
+  return `line ${(line < 0 ? mark.line : line) + 1}: an alias or a tag cannot be read; quote a value that begins with * or !`;
+}
+
 // readYAML gives the documents that are not empty, as decoded JSON. It throws a Refusal, which quotes no
-// line, since that may have a password.
+// value, since that may have a password.
 function readYAML(text) {
   let documents;
   try {
     documents = jsyaml.loadAll(text, null, { schema: kubernetesYAML, maxDepth: 2 * model.maxDepth }).filter((value) => value !== null);
   } catch (error) {
-    throw new Refusal(error.mark ? `line ${error.mark.line + 1}: ${error.reason}` : error.message);
+    throw new Refusal(error.mark ? syntaxMessage(error, text) : error.message);
   }
   // Aliases can make a short text into any number of values.
   let count = 0;
-  const visit = (value, depth) => {
+  const path = [];
+  const visit = (value) => {
     if (++count > maxValues) throw new Refusal(`it has more than ${maxValues} values`);
-    if (depth > model.maxDepth) throw new Refusal(`it nests more than ${model.maxDepth} levels deep`);
-    if (value !== null && typeof value === "object") for (const entry of Object.values(value)) visit(entry, depth + 1);
+    if (path.length > model.maxDepth) throw new Refusal(`it nests more than ${model.maxDepth} levels deep`);
+    if (typeof value === "bigint") throw new Refusal(`${pathText(path) || "it"} ${inexact}`);
+    if (value === null || typeof value !== "object") return;
+    for (const [step, entry] of Array.isArray(value) ? value.entries() : Object.entries(value)) {
+      path.push(step);
+      visit(entry);
+      path.pop();
+    }
   };
-  for (const value of documents) visit(value, 0);
+  for (const value of documents) visit(value);
   return documents;
 }
