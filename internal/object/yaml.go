@@ -64,7 +64,7 @@ func parseDocuments(data []byte, exact bool) ([]Object, error) {
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 			return objects, nil
 		} else if err != nil {
-			return nil, errors.New(strings.Join(strings.Fields(strings.TrimPrefix(err.Error(), "yaml: ")), " "))
+			return nil, errors.New(strings.Join(strings.Fields(YAMLProblem(err)), " "))
 		}
 		document, err := toJSON(document, exact, 0)
 		if err != nil {
@@ -76,6 +76,13 @@ func parseDocuments(data []byte, exact bool) ([]Object, error) {
 			return nil, fmt.Errorf("document %d is not a mapping of fields to values", n)
 		}
 	}
+}
+
+var quotesValue = regexp.MustCompile(`(?s)(unknown anchor '|cannot decode !!|invalid map key: ).*`)
+
+// YAMLProblem is a parser's message, less any value. A password without quotes can pass for YAML's syntax.
+func YAMLProblem(err error) string {
+	return quotesValue.ReplaceAllString(strings.TrimPrefix(err.Error(), "yaml: "), "an alias, a tag or a key cannot be read; quote a value that begins with *, ! or {")
 }
 
 var (

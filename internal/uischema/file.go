@@ -63,7 +63,7 @@ func (f File) HoldsObjects() bool {
 
 // invalid restates the parser's "yaml: line 3: cause" in the form that editors can jump to.
 func (f File) invalid(err error) error {
-	place, cause := f.Name, strings.TrimPrefix(withoutValues(err), "yaml: ")
+	place, cause := f.Name, object.YAMLProblem(err)
 	if rest, ok := strings.CutPrefix(cause, "line "); ok {
 		line, after, _ := strings.Cut(rest, ": ")
 		place, cause = place+":"+line, after

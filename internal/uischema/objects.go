@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"math/big"
-	"regexp"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -12,11 +11,11 @@ import (
 	"github.com/functioncuegraph/function-cuegraph/internal/object"
 )
 
-// Objects reads a file of XRs. An error quotes no value, since that may be a password.
+// Objects reads a file of XRs.
 func (f File) Objects() ([]object.Object, error) {
 	objects, err := object.ParseYAML(f.Data)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %s", f.Name, withoutValues(err))
+		return nil, fmt.Errorf("%s: %w", f.Name, err)
 	}
 	return objects, nil
 }
@@ -28,7 +27,7 @@ func (f File) CheckExact() error {
 		return nil
 	}
 	if !errors.Is(err, object.ErrInexact) {
-		return fmt.Errorf("%s: %s", f.Name, withoutValues(err))
+		return fmt.Errorf("%s: %w", f.Name, err)
 	}
 	place := f.Name
 	_, roots, _ := f.Read() // Without them, the message just has no line.
@@ -50,12 +49,4 @@ func inexactLine(nodes []*yaml.Node) int {
 		}
 	}
 	return 0
-}
-
-// quotesValue matches the YAML parsers' messages that repeat a part of the file that is no key.
-var quotesValue = regexp.MustCompile(`(?s)(unknown anchor '|cannot decode !!|invalid map key: ).*`)
-
-// withoutValues is a parser's message, less any value. A password without quotes can pass for YAML's syntax.
-func withoutValues(err error) string {
-	return quotesValue.ReplaceAllString(err.Error(), "an alias, a tag or a key cannot be read; quote a value that begins with *, ! or {")
 }
