@@ -21,6 +21,8 @@ func NewServer(f *Function, options ...grpc.ServerOption) *grpc.Server {
 	server := grpc.NewServer(append(options,
 		grpc.ForceServerCodecV2(codec{encoding.GetCodecV2(proto.Name)}),
 		grpc.MaxConcurrentStreams(maxCallsPerConnection),
+		// These keep their grown stacks from call to call. When all are busy, a call gets a goroutine of its own.
+		grpc.NumStreamWorkers(4),
 		grpc.StaticStreamWindowSize(window),
 		// gRPC refills this one as bytes arrive, so it bounds nothing, and a small one would only be slow.
 		grpc.StaticConnWindowSize(16<<20),

@@ -112,5 +112,5 @@ func coversValue(live, want object.Value) bool {
 	case !live.Exists() || !want.Exists(): // The API server drops nulls, and most zero values.
 		return want.Text() == "" && want.Float() == 0 && !want.True()
 	}
-	return live.Kind() == want.Kind() && live.Any() == want.Any()
+	return live.SameScalar(want)
 }

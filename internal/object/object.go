@@ -7,6 +7,7 @@
 package object
 
 import (
+	"bytes"
 	"iter"
 	"math"
 
@@ -77,6 +78,10 @@ func (v Value) field(name string) Value {
 	for rest := []byte(v.Object()); len(rest) > 0; {
 		var entry []byte
 		entry, rest = nextMember(rest)
+		// The key usually comes first, and the first byte of its length rules most entries out.
+		if len(entry) > 1 && entry[0]>>3 == keyField && entry[1] < 0x80 && int(entry[1]) != len(name) {
+			continue
+		}
 		if key, value := splitEntry(entry); string(key) == name {
 			return parseValue(value)
 		}
@@ -126,6 +131,11 @@ func (v Value) Text() string {
 	return string(v.data)
 }
 
+// SameScalar reports whether two values that are no structs or lists are equal.
+func (v Value) SameScalar(other Value) bool {
+	return v.kind == other.kind && bytes.Equal(v.data, other.data) && v.Float() == other.Float() && v.True() == other.True()
+}
+
 // Is reports whether v is the string s.
 func (v Value) Is(s string) bool { return v.kind == String && string(v.data) == s }
 
@@ -170,6 +180,9 @@ func (v Value) Any() any {
 func nextMember(b []byte) (member, rest []byte) {
 	if b[0] != memberField<<3|byte(protowire.BytesType) {
 		return nil, nil
+	}
+	if len(b) > 1 && b[1] < 0x80 && int(b[1])+2 <= len(b) { // Most lengths take one byte.
+		return b[2 : 2+b[1]], b[2+b[1]:]
 	}
 	member, n := protowire.ConsumeBytes(b[1:])
 	if n < 0 {

@@ -27,10 +27,9 @@ func Place(pos token.Pos) string {
 	return fmt.Sprintf("%s:%d", filepath.ToSlash(withoutRoots(pos.Filename())), pos.Line())
 }
 
-func withoutRoots(text string) string {
-	const separator = string(filepath.Separator)
-	return strings.NewReplacer(mainRoot+separator, "", depsRoot+separator, "", mainRoot, ".").Replace(text)
-}
+var roots = strings.NewReplacer(mainRoot+string(filepath.Separator), "", depsRoot+string(filepath.Separator), "", mainRoot, ".")
+
+func withoutRoots(text string) string { return roots.Replace(text) }
 
 // A problem is CUE's errors for one path.
 type problem struct {

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime/debug"
 	"strings"
 	"syscall"
 	"testing"
@@ -87,6 +88,11 @@ func TestVetWithManyCRDs(t *testing.T) {
 	write("xr", "{apiVersion: example.org/v1, kind: App, metadata: {name: shop, namespace: team}}")
 
 	binary, cache := harness.Binary(t), t.TempDir()
+	// A child's peak starts at its parent's, which earlier tests have raised. This resets that.
+	debug.FreeOSMemory()
+	if err := os.WriteFile("/proc/self/clear_refs", []byte("5"), 0); err != nil {
+		t.Fatal(err)
+	}
 	// The peak is that of the largest process, the command or its worker.
 	run := func() (took time.Duration, peakMiB int64) {
 		cmd := exec.Command(binary, "vet", "m.cue", "xr", "--crds=.", "--cache-dir="+cache)
