@@ -48,12 +48,15 @@ _module: "two \(input.tier) \(input.cache.policy)"`)
 	apply(t, two.xrd)
 	awaitField(t, pinned, "spec.tier", "gold")
 	run("one", "one", "one")
+	// Until then Crossplane may read XRs by the old schema, and would write them back without their new fields.
+	for _, xr := range xrs {
+		if rendered := condition(awaitCondition(t, xr, "GraphRendered", "spec.tier"), "GraphRendered"); !strings.Contains(rendered, "spec.cache.policy") {
+			t.Errorf("GraphRendered is %s", rendered)
+		}
+	}
 	two.compose(t)
 	patch(t, chosen, "spec: {tier: silver}")
 	run("one", "two gold lru", "two silver lru")
-	if rendered := condition(awaitCondition(t, pinned, "GraphRendered", "spec.tier"), "GraphRendered"); !strings.Contains(rendered, "spec.cache.policy") {
-		t.Errorf("GraphRendered is %s", rendered)
-	}
 
 	one.compose(t)
 	run("one", "one", "one")

@@ -41,6 +41,7 @@ func TestControlPlane(t *testing.T) {
 		name string
 		run  func(*testing.T)
 	}{
+		{"a canary and a rollback", aCanaryAndARollback},
 		{"faults delete nothing", faultsDeleteNothing},
 		{"shipping webapp", shippingWebApp},
 		{"shipping with replace", shippingWithReplace},
@@ -77,7 +78,6 @@ func TestControlPlane(t *testing.T) {
 		{"a generated claim", aGeneratedClaim},
 		{"an API has rules and columns", anAPIHasRulesAndColumns},
 		{"an older version is served", anOlderVersionIsServed},
-		{"a canary and a rollback", aCanaryAndARollback},
 		{"two steps", twoSteps},
 		{"taking over", takingOver},
 		{"examples", examples},
